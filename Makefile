@@ -1,0 +1,46 @@
+# Every target makes the environment that it needs. Choose the interpreter with `make test PYTHON=python3.13 VENV=.venv313`.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint export refresh install-check
+
+demo: $(VENV)/.runtime
+	"$(BIN)/python" -m metriclearn.tools.demo
+
+# Both cores go to running tests side by side, so each test gets one thread unless it asks for more.
+test: lint
+	OMP_NUM_THREADS=1 MPLBACKEND=Agg "$(BIN)/nbdev_test" --n_workers 2 --do_print
+	OMP_NUM_THREADS=1 MPLBACKEND=Agg "$(BIN)/pytest" -q -n 2 --dist worksteal --cov --cov-report=term:skip-covered
+
+lint: $(VENV)/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/python" .ci/generated.py check
+
+# After editing a notebook: write metriclearn/ and README.md from nbs/.
+export: $(VENV)/.dev
+	"$(BIN)/ruff" format nbs
+	"$(BIN)/nbdev_clean"
+	"$(BIN)/python" .ci/generated.py write
+
+# Run notebooks and store their outputs: all of them, or `make refresh NOTEBOOKS=nbs/metric/lmnn.ipynb`.
+NOTEBOOKS ?= $(wildcard nbs/*.ipynb nbs/*/*.ipynb)
+refresh: export
+	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN $(NOTEBOOKS)
+	$(MAKE) export
+
+install-check:
+	PYTHON="$(PYTHON)" bash .ci/install-check
+
+$(VENV)/.runtime: settings.ini setup.py
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "metriclearn needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv $(VENV)
+	"$(BIN)/python" -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	"$(BIN)/python" -m pip install --quiet --editable '.[dev]'
+	touch $@
