@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from .supervision import as_labels, first_equal_row, read_pairs
-from .whitening import standardised
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -20,6 +18,8 @@ from ..core.runtime import require_memory
 from ..core.validation import check_count
 from .pairs import as_pairs, forces, squared_distances
 from .scans import close_pairs, nearest
+from .supervision import as_labels, first_equal_row, read_pairs
+from .whitening import standardised
 
 # %% ../../nbs/metric/constraints.ipynb #39958ec5
 def components(pairs: np.ndarray, n_rows: int) -> np.ndarray:

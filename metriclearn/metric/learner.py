@@ -12,14 +12,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from .constraints import SideInformation, side_information
-from .mahalanobis import Mahalanobis
-from .sdp import Bracket, Spectrahedron, Step, gram, identity, project_cone, root
-from .whitening import Whitening, whiten
 from sklearn.exceptions import ConvergenceWarning
 
 from ..core.runtime import progress_bar
 from ..core.validation import as_seed, check_choice, check_count, check_number
+from .constraints import SideInformation, side_information
+from .mahalanobis import Mahalanobis
+from .sdp import Bracket, Spectrahedron, Step, gram, identity, project_cone, root
+from .whitening import Whitening, whiten
 
 # %% ../../nbs/metric/learner.ipynb #2df53539
 def check_ridge(ridge: Any) -> float | None:

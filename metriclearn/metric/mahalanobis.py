@@ -12,9 +12,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from .supervision import as_points
-from .threshold import best_threshold, judged_distances
-from .whitening import whiten
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,6 +19,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..core.runtime import threads
 from ..core.validation import all_or_nothing, as_table, check_count
 from .pairs import mapped, moment
+from .supervision import as_points
+from .threshold import best_threshold, judged_distances
+from .whitening import whiten
 
 # %% ../../nbs/metric/mahalanobis.ipynb #86098424
 def _distance(L: np.ndarray, u: Any, v: Any, squared: bool = False) -> float:
@@ -146,7 +146,7 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             wanted = getattr(self, "n_components", None)
             if wanted is not None and check_count(wanted, "n_components") > rows.shape[1]:
                 raise ValueError(f"n_components is {wanted}, but X has only {rows.shape[1]} feature(s). Ask for fewer.")
-            vars(self).pop("threshold_", None)  # it belongs to the old metric
+            self.__dict__.pop("threshold_", None)  # it belongs to the old metric
             yield rows
 
     def _keep(self, L: np.ndarray, X: np.ndarray, rotate: bool = True) -> None:

@@ -246,8 +246,6 @@ def descend(
         if bracket.done or enough():
             raise StopIteration
 
-    options: Any = {"maxiter": steps, "ftol": 0, "gtol": 0}
-    result = minimize(
-        in_strides, (L / stride).ravel(), jac=True, method="L-BFGS-B", callback=after_step, options=options
-    )
+    settings: Any = {"method": "L-BFGS-B", "jac": True, "options": {"maxiter": steps, "ftol": 0, "gtol": 0}}
+    result = minimize(in_strides, (L / stride).ravel(), callback=after_step, **settings)
     return result.x.reshape(L.shape) * stride

@@ -9,9 +9,9 @@ __all__ = ['best_threshold', 'judged_distances']
 from typing import Any
 
 import numpy as np
-from .constraints import ListedPairs, all_listed, side_information
 from sklearn.metrics import roc_curve
 
+from .constraints import ListedPairs, all_listed, side_information
 from .pairs import as_pairs, mapped, squared_distances
 
 # %% ../../nbs/metric/threshold.ipynb #a43977fd

@@ -1,0 +1,143 @@
+"""Each solver, published and fast, against CVXPY; and each bound against its own multipliers."""
+
+import numpy as np
+import oracles
+import pytest
+from scipy.linalg import eigh
+
+from metriclearn import LMNN, PGDM, DMLEig
+from metriclearn.metric import lmnn
+
+X, y = oracles.classes(0)
+SIMILAR, DISSIMILAR = oracles.pairs_from(y)
+FEW = {"similar": SIMILAR[::9], "dissimilar": DISSIMILAR[::7]}
+
+
+def check(model, optimum):
+    proof = model.certificate_
+    lower, upper = sorted([proof.objective, proof.bound])
+    assert lower * (1 - 1e-5) <= optimum <= upper * (1 + 1e-5)
+    assert 0 <= proof.gap == pytest.approx(1 - lower / upper)
+    assert proof.gap <= model.tol
+    assert proof.history[-1].gap == proof.gap
+
+
+@pytest.mark.parametrize(("solver", "tol"), [("auto", 1e-5), ("projected-gradient", 1e-3)])
+@pytest.mark.parametrize(
+    "settings", [{}, {"floor": 0.4}, {"ridge": 0.2}, {"diagonal": True}, {"diagonal": True, "floor": 0.3, "ridge": 0.1}]
+)
+def test_pgdm(solver, tol, settings):
+    model = PGDM(**{"floor": 0, "ridge": 0, **settings}, solver=solver, tol=tol)
+    check(model.fit(X, y), oracles.pgdm(X, SIMILAR, DISSIMILAR, **settings))
+    assert np.sqrt(oracles.squared(X, DISSIMILAR, model.get_mahalanobis_matrix())).mean() == pytest.approx(
+        model.certificate_.objective
+    )
+    check(model.fit(X, **FEW), oracles.pgdm(X, **FEW, **settings))
+
+
+@pytest.mark.parametrize(("solver", "tol"), [("auto", 1e-4), ("frank-wolfe", 3e-2)])
+@pytest.mark.parametrize("settings", [{}, {"nu": 0.1}, {"nu": 0.123, "ridge": 0.2}, {"nu": 1}])
+def test_dml_eig(solver, tol, settings):
+    model = DMLEig(**{"nu": 0, "ridge": 0, **settings}, solver=solver, tol=tol, max_iter=50_000)
+    check(model.fit(X, y), oracles.dml_eig(X, SIMILAR, DISSIMILAR, **settings))
+    check(model.fit(X, **FEW), oracles.dml_eig(X, **FEW, **settings))
+
+
+@pytest.mark.parametrize(("solver", "tol"), [("auto", 1e-4), ("subgradient", 2e-2)])
+@pytest.mark.parametrize("settings", [{}, {"push_weight": 0.1}, {"push_weight": 0.9, "ridge": 0.3}])
+def test_lmnn(solver, tol, settings):
+    model = LMNN(**{"ridge": 0, **settings}, n_passes=1, solver=solver, tol=tol).fit(X, y)
+    triplets = oracles.triplets_from(y, model.targets_)
+    check(model, oracles.lmnn(X, triplets, **settings))
+    check(model.fit(X, triplets=triplets[::5]), oracles.lmnn(X, triplets[::5], **settings))
+
+
+def test_lmnn_with_classes_too_small_for_their_targets():
+    labels = np.r_[y[:-3], 3, 4, 4]
+    model = LMNN(ridge=0, n_passes=1, tol=1e-3).fit(X, labels)
+    assert model.targets_[-3:].tolist() == [[27, 27, 27], [29, 28, 28], [28, 29, 29]]
+    check(model, oracles.lmnn(X, oracles.triplets_from(labels, model.targets_)))
+
+
+def check_lmnn_multipliers(model, X):
+    triplets, alpha = model.certificate_.multipliers
+    assert len(np.unique(triplets, axis=0)) == len(triplets)
+    assert 0 < alpha.min() <= alpha.max() <= 1
+    pull = oracles.scatter(X, np.column_stack([np.repeat(np.arange(len(X)), 3), model.targets_.ravel()]))
+    push = oracles.scatter(X, triplets[:, ::2], alpha) - oracles.scatter(X, triplets[:, :2], alpha)
+    assert alpha.sum() / 2 / max(1, eigh(push, pull)[0][-1]) == pytest.approx(model.certificate_.bound, rel=1e-5)
+
+
+@pytest.mark.parametrize("solver", ["auto", "subgradient"])
+def test_lmnn_multipliers_prove_the_bound(solver):
+    check_lmnn_multipliers(LMNN(ridge=0, solver=solver, tol=0.05, keep_multipliers=True).fit(X, y), X)
+
+
+@pytest.mark.parametrize("solver", ["auto", "frank-wolfe"])
+@pytest.mark.parametrize("nu", [0, 0.1])
+def test_dml_eig_multipliers_prove_the_bound(solver, nu):
+    proof = DMLEig(nu, ridge=0, solver=solver, tol=0.1, keep_multipliers=True).fit(X, y).certificate_
+    pairs, u = proof.multipliers
+    assert (y[pairs[:, 0]] != y[pairs[:, 1]]).all()
+    assert u.sum() == pytest.approx(1)
+    assert u.max() <= (1 + 1e-9) / max(1, nu * len(DISSIMILAR))
+    assert eigh(oracles.scatter(X, pairs, u), oracles.scatter(X, SIMILAR) / len(SIMILAR))[0][-1] == pytest.approx(
+        proof.bound
+    )
+
+
+def test_lmnn_reaches_the_same_optimum_when_the_impostors_do_not_fit(monkeypatch):
+    X, y = oracles.classes(1, n=150, spread=0.3)
+    settings = {"ridge": 0, "n_passes": 1, "tol": 1e-3, "keep_multipliers": True}
+    roomy = LMNN(**settings).fit(X, y).certificate_
+    monkeypatch.setattr(lmnn, "_ROOM", 0)
+    monkeypatch.setattr(lmnn, "_ROOM_PER_ROW", 2)
+    cramped = LMNN(**settings).fit(X, y)
+    assert cramped.certificate_.objective == pytest.approx(roomy.objective, rel=1e-3)
+    check_lmnn_multipliers(cramped, X)
+
+
+@pytest.mark.parametrize("apart", [30, 1e5])
+def test_lmnn_certifies_classes_that_are_far_apart(apart):
+    X, y = oracles.classes(2, n=300)
+    X = X + apart * y[:, None]
+    model = LMNN(ridge=0, n_passes=1).fit(X, y)
+    loss = oracles.lmnn_loss(X, oracles.triplets_from(y, model.targets_), model.get_mahalanobis_matrix())
+    assert model.certificate_.objective == pytest.approx(loss, rel=1e-3)
+
+
+MARKED = np.column_stack([X, y == 0])  # no similar pair varies in the last column, which parts class 0 for free
+
+
+def test_a_free_direction_makes_pgdm_unbounded():
+    with pytest.raises(ValueError, match=r"unbounded.*ridge='auto'"):
+        PGDM(ridge=0).fit(MARKED, y)
+
+
+@pytest.mark.parametrize("nu", [0, 0.2])
+def test_dml_eig_uses_a_free_direction(nu):
+    model = DMLEig(nu, ridge=0, tol=1e-4).fit(MARKED, y)
+    check(model, oracles.dml_eig(X, SIMILAR, DISSIMILAR[(y[DISSIMILAR] != 0).all(axis=1)], 3 * nu))
+    smallest = np.sort(oracles.squared(MARKED, DISSIMILAR, model.get_mahalanobis_matrix()))[: max(1, round(300 * nu))]
+    assert smallest.mean() == pytest.approx(model.certificate_.objective)
+
+
+def test_dml_eig_is_unbounded_once_too_few_pairs_are_left():
+    with pytest.raises(ValueError, match="unbounded"):
+        DMLEig(0.4, ridge=0).fit(MARKED, y)
+
+
+def test_lmnn_uses_a_free_direction():
+    model = LMNN(ridge=0, n_passes=1, tol=1e-4).fit(MARKED, y)
+    triplets = oracles.triplets_from(y, model.targets_)
+    check(model, oracles.lmnn(MARKED, triplets))
+    assert oracles.lmnn_loss(MARKED, triplets, model.get_mahalanobis_matrix()) == pytest.approx(
+        model.certificate_.objective
+    )
+
+
+def test_lmnn_has_no_loss_when_free_directions_part_every_class():
+    wide = np.random.default_rng(0).normal(size=(30, 60))
+    model = LMNN(ridge=0, n_passes=1).fit(wide, y)
+    assert model.certificate_.objective == 0
+    assert oracles.lmnn_loss(wide, oracles.triplets_from(y, model.targets_), model.get_mahalanobis_matrix()) < 1e-9
