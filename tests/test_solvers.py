@@ -141,3 +141,15 @@ def test_lmnn_has_no_loss_when_free_directions_part_every_class():
     model = LMNN(ridge=0, n_passes=1).fit(wide, y)
     assert model.certificate_.objective == 0
     assert oracles.lmnn_loss(wide, oracles.triplets_from(y, model.targets_), model.get_mahalanobis_matrix()) < 1e-9
+
+
+@pytest.mark.parametrize("table", [(64, 24, 1, 4, 0.5), (38, 76, 4, 3, 1e4)], ids=["shrinks to zero", "meets a wall"])
+def test_lmnn_recovers_from_a_hard_round(table):
+    assert LMNN(n_passes=1, tol=1e-3).fit(*oracles.classes(*table)).certificate_.converged
+
+
+def test_lmnn_says_when_its_optimum_is_no_metric():
+    anchors = np.arange(0, 30, 3)
+    backwards = np.column_stack([anchors, anchors + 1, anchors + 2])  # the "nearer" row is the farther one
+    with pytest.warns(UserWarning, match="all the rows in one place"):
+        LMNN().fit(np.tile([[0.0], [5.0], [1.0]], (10, 1)), triplets=backwards)

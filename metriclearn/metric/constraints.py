@@ -200,6 +200,8 @@ def side_information(
         if n_neighbors is not None:
             raise ValueError("n_neighbors chooses pairs from labels. With similar and dissimilar given, leave it None.")
         X, similar, dissimilar = read_pairs(X, similar, dissimilar)
+        if all(np.array_equal(X[first], X[second]) for first, second in dissimilar):
+            raise ValueError("Every dissimilar pair is of two equal rows, which no metric can part. Check dissimilar.")
         together, apart = ListedPairs(similar), ListedPairs(dissimilar)
     elif n_neighbors is None:
         labels = as_labels(y, len(X))

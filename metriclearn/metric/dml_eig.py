@@ -109,7 +109,6 @@ class _Round:
 def solve_by_working_set(problem: Problem, L: np.ndarray, bracket: Bracket) -> None:
     """An augmented Lagrangian on the closest pairs, with a scan of all the pairs between rounds."""
     wanted = 1 if problem.share == 1 else int(2 * problem.share)
-    require_memory(150.0 * wanted, f"A working set of {wanted:,} pairs", "Set max_pairs or nu lower.")
 
     def survey(L: np.ndarray, numbers: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """Report the true objective. Returns the next working set, the weights on it and a typical distance in it."""
@@ -244,6 +243,8 @@ class DMLEig(PairLearner):
             share, costly = max(1, nu * len(side.dissimilar)), side.dissimilar.within(white.groups)
             if len(costly) < share:
                 raise self._unbounded("too many")
+            held = 2 * share if self.solver == "auto" else len(costly)
+            require_memory(150 * held, f"Holding {held:,.0f} dissimilar pairs", "Set max_pairs lower.")
             problem = without_equal_rows(Problem(white.rows, costly, domain, share), nu)
             with self._bracket(maximise=True) as bracket:
                 _SOLVERS[self.solver](problem, self._start(X, white, domain), bracket)

@@ -7,6 +7,7 @@ __all__ = ['Source', 'Problem', 'pose', 'dual_bound', 'violations', 'push_matrix
            'WorkingSet', 'first_factor', 'solve_by_subgradient', 'solve_by_working_set', 'refine', 'LMNN']
 
 # %% ../../nbs/metric/lmnn.ipynb #00f2c848
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -133,6 +134,7 @@ class WorkingSet:
     def __init__(self, problem: Problem, slack: float, seed: int = 0) -> None:
         self.problem, self.slack, self.rng = problem, slack, np.random.default_rng(seed)
         self.impostors, self.share = joined([]), 1.0
+        self._room = max(_ROOM, _ROOM_PER_ROW * len(problem.X))
 
     def frozen(self) -> Source:
         """The set as it is now, whatever the metric."""
@@ -143,21 +145,25 @@ class WorkingSet:
         """Scan all the triplets, report the true loss to the bracket, and renew the set."""
         push = measure(self.problem, L, width, self._renewing)
         bracket.offer(self.problem.loss(L, push.exact), L)
+        memory = 1 + 2 * self.slack if bracket.factor is L else np.inf  # after a setback, forget nothing
+        left = self.impostors.where((self._beyond > 1 + 1e-9) & (self._beyond < memory))
+        self.impostors = joined([*self._found, left] if len(left.slots) < self._room else self._found)
+        self._found.clear()
         return push
 
     def _renewing(self, Z: np.ndarray, radii: np.ndarray) -> Iterator[Impostors]:
         triplets, radii = self.problem.triplets, radii * (1 + self.slack)
-        if len(self.impostors.slots) < len(radii):  # with so few to hold it up, the metric could collapse
+        if len(self.impostors.slots) < len(radii):  # with so few to hold it up, M could collapse
             first = triplets.nearest_impostors(Z, np.arange(len(radii)))
             radii = np.where(np.isfinite(first) & (radii > 0), np.maximum(radii, first * (1 + 1e-6)), radii)
-        beyond = squared_distances(Z, self.impostors.pairs) / radii[self.impostors.slots]
-        kept, self.share = [self.impostors.where((beyond > 1 + 1e-9) & (beyond < 1 + 2 * self.slack))], 1.0
+        self._beyond = squared_distances(Z, self.impostors.pairs) / radii[self.impostors.slots]
+        self._found: list[Impostors] = []
+        self.share = 1.0
         for batch in triplets.impostors(Z, radii):
             yield batch
-            kept.append(self._thinned(batch, self.share))
-            while sum(len(part.slots) for part in kept) > max(_ROOM, _ROOM_PER_ROW * len(Z)):
-                kept, self.share = [self._thinned(part, 0.5) for part in kept], self.share / 2
-        self.impostors = joined(kept)
+            self._found.append(self._thinned(batch, self.share))
+            while sum(len(part.slots) for part in self._found) > self._room:
+                self._found, self.share = [self._thinned(part, 0.5) for part in self._found], self.share / 2
 
     def _thinned(self, impostors: Impostors, share: float) -> Impostors:
         return impostors if share == 1 else impostors.where(self.rng.random(len(impostors.slots)) < share)
@@ -247,6 +253,7 @@ def solve_by_working_set(problem: Problem, L: np.ndarray, bracket: Bracket, seed
         return everything.smoothing_error, G
 
     error, G = survey(L, 1.0)
+    least_trace = 0.01 * np.vdot(L, L)  # so that a factor which has shrunk to nothing can grow again
     for number in bracket.rounds():
         if error > max(0.5 * bracket.tol, 0.3 * bracket.gap):
             width *= np.clip(np.sqrt(max(0.35 * bracket.tol, 0.1 * bracket.gap) / error), 0.3, 0.8)
@@ -256,8 +263,16 @@ def solve_by_working_set(problem: Problem, L: np.ndarray, bracket: Bracket, seed
         else:
             this_round = _Round(problem, problem.triplets.impostors, width, ceiling, bracket)
         before = bracket.objective
-        L = descend(this_round, regain_rank(L, G / (1 - problem.mu)), min(8 << number, 300), bracket, this_round.enough)
+        L = descend(
+            this_round,
+            regain_rank(L, G / (1 - problem.mu), least_trace),
+            min(8 << number, 300),
+            bracket,
+            this_round.enough,
+        )
         error, G = survey(L, ceiling)
+        if bracket.factor is not L and bracket.gap > 3 * error:  # the set missed something: go halfway back
+            L = np.concatenate([L, bracket.factor]) / np.sqrt(2)
 
 # %% ../../nbs/metric/lmnn.ipynb #a516d07e
 def refine(problem: Problem, L: np.ndarray, bracket: Bracket, seed: int = 0) -> None:
@@ -395,6 +410,12 @@ class LMNN(ConvexLearner):
         self._solution = white.to_raw(bracket.factor)
         if last:
             self._certify(bracket)
+            if not len(white.free) and np.ptp(mapped(white.rows, bracket.factor), axis=0).max() < 0.05:
+                warnings.warn(
+                    "LMNN's optimum puts all the rows in one place: no linear metric parts these classes. "
+                    "Check the labels, or put a kernel step such as Nystroem first.",
+                    stacklevel=3,
+                )
             self._keep(self._solution, X)
             if len(self.components_) < len(L) and not len(white.free):
                 with self._bracket(maximise=False) as short:

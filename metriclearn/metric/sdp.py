@@ -219,10 +219,10 @@ def hazan_step(M: np.ndarray, gradient: np.ndarray, t: int) -> np.ndarray:
     return M + 2 / (t + 1) * (np.outer(top, top) - M)
 
 # %% ../../nbs/metric/sdp.ipynb #864df3fe
-def regain_rank(L: np.ndarray, G: np.ndarray) -> np.ndarray:
+def regain_rank(L: np.ndarray, G: np.ndarray, least_trace: float = 0) -> np.ndarray:
     """A square factor of LᵀL, enlarged a little along the negative eigenvectors of a gradient G of about unit size."""
     wanted = with_spectrum(-G, lambda values: np.clip(values, 0, 0.3))
-    return root(gram(L) + 0.1 * np.vdot(L, L) / L.shape[-1] * wanted)
+    return root(gram(L) + 0.1 * max(np.vdot(L, L), least_trace) / L.shape[-1] * wanted)
 
 
 def descend(
@@ -246,6 +246,7 @@ def descend(
         if bracket.done or enough():
             raise StopIteration
 
-    settings: Any = {"method": "L-BFGS-B", "jac": True, "options": {"maxiter": steps, "ftol": 0, "gtol": 0}}
+    options = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxls": 60}  # a sharp corner takes a long line search
+    settings: Any = {"method": "L-BFGS-B", "jac": True, "options": options}
     result = minimize(in_strides, (L / stride).ravel(), callback=after_step, **settings)
     return result.x.reshape(L.shape) * stride
