@@ -1,0 +1,177 @@
+"""`compare` against scores computed by other means, and on awkward input."""
+
+from types import SimpleNamespace
+
+import numba
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.cluster import KMeans
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_wine, make_blobs
+from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from metriclearn import LMNN, PGDM, compare
+from metriclearn.tools import evaluation
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* is left out")
+X, y = make_blobs(60, n_features=3, centers=3, cluster_std=4, random_state=0)
+PAIRS = np.random.default_rng(0).permutation(np.column_stack(np.triu_indices(60, 1)))[:120]
+SAME = y[PAIRS[:, 0]] == y[PAIRS[:, 1]]
+S, D = PAIRS[SAME], PAIRS[~SAME]
+CV = KFold(3, shuffle=True, random_state=1)
+
+
+def scores(*data, learners=(), cv=3, **options):
+    return compare(*data, learners=learners, cv=cv, **options).drop(columns="seconds")
+
+
+class Identity(TransformerMixin, BaseEstimator):
+    def transform(self, X):
+        return X
+
+
+def test_label_scores_match_scikit_learn_and_the_surveys_formula():
+    X, y = load_wine(return_X_y=True)
+    table = scores(X, y, learners=[PGDM()], cv=CV, n_neighbors=1)
+    for name, step in [("Euclidean", None), ("Standardised", StandardScaler()), ("PGDM", PGDM())]:
+        errors = 1 - cross_val_score(make_pipeline(step, KNeighborsClassifier(1)), X, y, cv=CV)
+        rand, adjusted = [], []
+        for train, test in CV.split(X):
+            found = make_pipeline(step, KMeans(3, n_init=10, random_state=0)).fit(X[train], y[train]).predict(X[test])
+            i, j = np.triu_indices(len(test), 1)
+            rand.append(np.mean((found[i] == found[j]) == (y[test][i] == y[test][j])))
+            adjusted.append(adjusted_rand_score(y[test], found))
+        expected = [value for each in (errors, rand, adjusted) for value in (np.mean(each), np.std(each, ddof=1))]
+        assert table.loc[name].tolist() == pytest.approx(expected)
+
+
+def test_pair_scores_match_their_definitions():
+    expected = []
+    for train, test in CV.split(X):
+        hidden = np.array([a in test or b in test for a, b in PAIRS])
+        (i, j), same = PAIRS[hidden].T, SAME[hidden]
+        distances = np.linalg.norm(X[i] - X[j], axis=1)
+        found = KMeans(3, n_init=10, random_state=0).fit(X[train]).predict(X)
+        together = found[i] == found[j]
+        error = np.mean(distances[same, None] > distances[~same])
+        expected.append([error, np.mean(together == same), cohen_kappa_score(together, same)])
+    table = scores(X, similar=S, dissimilar=D, cv=CV, n_clusters=3)
+    assert table.loc["Euclidean", ["pair_error", "rand", "adjusted_rand"]].tolist() == pytest.approx(
+        np.mean(expected, axis=0)
+    )
+
+
+def test_a_learner_sees_only_training_rows_and_their_pairs_renumbered():
+    seen = []
+
+    class Spy(Identity):
+        def fit(self, rows, y=None, *, similar=None):
+            numbers = np.array([np.flatnonzero((row == X).all(axis=1))[0] for row in rows])
+            seen.append((set(numbers), numbers[similar].tolist()))
+            self.fitted_ = True
+            return self
+
+    scores(X, similar=S, dissimilar=D, learners=[make_pipeline("passthrough", make_pipeline(Spy()))], n_clusters=3)
+    assert sorted(row for rows, _ in seen for row in set(range(60)) - rows) == list(range(60))
+    for rows, similar in seen:
+        assert similar == [pair for pair in S.tolist() if set(pair) <= rows]
+
+
+def test_points_score_as_row_numbers_do():
+    options = {"learners": [PGDM()], "n_clusters": 3}
+    pd.testing.assert_frame_equal(
+        scores(X, similar=X[S], dissimilar=X[D], **options), scores(X, similar=S, dissimilar=D, **options)
+    )
+
+
+def test_the_number_of_clusters_is_found_from_pairs():
+    apart = X + 100 * np.eye(3)[y]
+    assert scores(apart, similar=S, dissimilar=D).loc["Euclidean", "adjusted_rand"] == 1
+
+
+def test_five_pairs_of_each_kind_are_enough():
+    table = scores(X, similar=S[:5], dissimilar=D[:5], learners=None, cv=5, n_clusters=3)
+    assert list(table.index) == ["Euclidean", "Standardised", "PCA", "PGDM", "DMLEig"]
+    assert np.isfinite(table.to_numpy()).all()
+
+
+def test_what_is_left_out_is_reported():
+    with pytest.warns(UserWarning, match="NCA is left out: it needs labels"):
+        table = compare(X, similar=S, dissimilar=D, cv=2, n_clusters=3)
+    assert set(table.attrs["left_out"]) == {"LMNN", "LDA", "NCA"}
+
+
+def test_nca_is_left_out_of_a_long_table():
+    with pytest.warns(UserWarning, match="NCA is left out: it is too slow on 6,000 rows"):
+        table = compare(*make_blobs(12_000, random_state=0), learners=[], cv=2)
+    assert list(table.index) == ["Euclidean", "Standardised", "PCA", "LDA"]
+
+
+def test_a_chosen_learner_that_fails_raises():
+    with pytest.raises(ValueError, match=r"(?s)push_weight.*fitting mine"):
+        compare(X, y, learners={"mine": LMNN(push_weight=2)})
+    with pytest.raises(ValueError, match=r"(?s)needs labels.*LMNN"):
+        compare(X, similar=S, dissimilar=D, learners=[LMNN()])
+
+
+def test_compiling_is_not_charged(monkeypatch):
+    class Compiles(Identity):
+        def fit(self, X, y):
+            numba.njit(lambda value: value + 1)(1)
+            return self
+
+    ticks = iter(range(0, 10**6, 1000))  # by this clock every fit takes exactly 1000 seconds
+    monkeypatch.setattr(evaluation, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    seconds = compare(X, y, learners=[Compiles()], cv=2)["seconds"]
+    assert seconds["Compiles"] < seconds["Euclidean"] == 1000
+
+
+@pytest.mark.parametrize("form", [csr_array, pd.DataFrame, pl.DataFrame, np.ndarray.tolist])
+def test_any_form_of_table_and_labels(form):
+    pd.testing.assert_frame_equal(scores(form(X), np.array(list("cab"))[y]), scores(X, y))
+
+
+def test_pipelines_see_column_names_and_change_nothing():
+    frame, rows = pd.DataFrame(X, columns=list("abc")), X.copy()
+    table = scores(frame, y, learners={"PCA": make_column_transformer(("passthrough", ["b"]))})
+    assert table.loc["PCA (2)"].tolist() == scores(X[:, [1]], y).loc["Euclidean"].tolist()
+    scores(rows, y, learners=[StandardScaler(copy=False)])
+    assert (rows == X).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labels", [np.r_[7, 8, 8, y[3:]], np.arange(60) // 3])
+def test_classes_smaller_than_cv(labels):
+    table = scores(X, labels, learners=None, cv=5)
+    assert len(table) == 8
+    assert np.isfinite(table.to_numpy()).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "either labels"),
+        ({"y": y, "similar": S, "dissimilar": D}, "not both"),
+        ({"similar": S}, "dissimilar is missing"),
+        ({"similar": S[:1], "dissimilar": D}, "similar has too few pairs"),
+        ({"y": y[1:]}, "59 labels"),
+        ({"y": np.arange(60) == 0}, "one class"),
+        ({"y": y, "cv": 1}, "cv must"),
+        ({"y": y, "cv": 100}, "Lower cv"),
+        ({"y": y, "cv": [(range(40), range(30, 60))] * 2}, "both train"),
+        ({"y": y, "n_neighbors": 55}, "n_neighbors is 55"),
+        ({"y": y, "n_clusters": 0}, "n_clusters"),
+        ({"y": y, "learners": [LMNN]}, "learners must"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ValueError, match=message):
+        compare(X, **options)

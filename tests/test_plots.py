@@ -1,0 +1,157 @@
+"""What the plots draw, against values computed by other means."""
+
+import subprocess
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import pdist
+from sklearn.datasets import load_iris
+
+import metriclearn as ml
+
+X, y = load_iris(return_X_y=True, as_frame=True)
+A = np.random.default_rng(0).normal(size=(4, 4))
+M = A.T @ A
+TABLE = pd.DataFrame({"neighbor_error": [0.3, 0.1], "neighbor_error_std": [0.02, 0.05], "rand": [0.9, 0.5]}, ["a", "b"])
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def metric():
+    return ml.Mahalanobis(M).fit(X)
+
+
+def texts(labels):
+    return [label.get_text() for label in labels]
+
+
+def test_rows_keep_the_distances_of_a_metric_of_rank_two():
+    flat = A[:2].T @ A[:2]
+    ax = ml.plot_rows(X, y, metric=ml.Mahalanobis(flat).fit(X))
+    assert pdist(ax.collections[0].get_offsets()) == pytest.approx(pdist(X.to_numpy() @ A[:2].T), abs=1e-6)
+    assert len(np.unique(np.column_stack([ax.collections[0].get_facecolors(), y]), axis=0)) == 3
+    assert texts(ax.get_legend().get_texts()) == ["0", "1", "2"]
+
+
+def test_rows_of_one_or_two_columns_are_drawn_as_they_are():
+    ax = ml.plot_rows(X.iloc[:, :2])
+    assert np.array_equal(ax.collections[0].get_offsets(), X.iloc[:, :2])
+    assert [ax.get_xlabel(), ax.get_ylabel()] == list(X.columns[:2])
+    assert np.array_equal(ml.plot_rows(X.iloc[:, :1]).collections[0].get_offsets()[:, 0], X.iloc[:, 0])
+
+
+def test_many_classes_missing_labels_and_many_rows():
+    ax = ml.plot_rows(X, np.arange(150) // 2, max_rows=100)
+    assert ax.get_legend() is None
+    assert len(ax.collections[0].get_offsets()) == 100
+    assert "100 of 150" in ax.get_title()
+    assert texts(ml.plot_rows(X, ["b", None, "a"] * 50).get_legend().get_texts()) == ["a", "b", "no label"]
+    assert len(ml.plot_rows(X, np.arange(150) % 12).get_legend().get_texts()) == 12
+
+
+@pytest.mark.parametrize("units", [np.ones(4), np.array([1e-6, 1, 1e3, 1e6])])
+def test_weights_and_matrix_are_free_of_units(units):
+    metric = ml.Mahalanobis(M / np.outer(units, units)).fit(X * units)
+    weights = (X.std() * np.sqrt(np.diag(M))).sort_values(ascending=False)
+    ax = ml.plot_weights(metric, X * units)
+    assert texts(ax.get_yticklabels()) == list(weights.index)
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx(list(weights / weights.max()))
+    for rows, scale in [(X * units, X.std() / weights.max()), (None, np.diag(M) ** -0.5)]:
+        ax = ml.plot_matrix(metric, rows)
+        assert np.allclose(ax.collections[0].get_array(), M * np.outer(scale, scale))
+        assert texts(ax.get_xticklabels()) == texts(ax.get_yticklabels()) == list(X.columns)
+
+
+def test_only_the_heaviest_of_many_columns_are_shown():
+    metric, rows = ml.Mahalanobis.from_matrix(np.diag(np.arange(100.0))), np.outer([0, 1], np.ones(100))
+    assert texts(ml.plot_weights(metric, rows, max_columns=2).get_yticklabels()) == ["x99", "x98"]
+    ax = ml.plot_matrix(metric, rows)
+    assert np.allclose(ax.collections[0].get_array(), np.diag(np.arange(75, 100) / 99))
+    assert "25 of 100" in ax.get_title()
+
+
+def test_gap_is_the_history():
+    certificate = ml.PGDM(tol=1e-4).fit(X, y).certificate_
+    ax = ml.plot_gap(certificate, label="second", ax=ml.plot_gap(certificate, label="first"))
+    assert np.allclose(ax.lines[1].get_xydata(), [(step.seconds, step.gap) for step in certificate.history])
+    assert ax.lines[0].get_color() != ax.lines[1].get_color()
+    assert texts(ax.get_legend().get_texts()) == ["first", "second"]
+
+
+def test_distances_are_the_histograms_of_the_pairs(metric):
+    distances, same = pdist(X.to_numpy() @ A.T), pdist(y.to_numpy()[:, None]) == 0
+    pairs = np.column_stack(np.triu_indices(150, 1))
+    for ax in (
+        ml.plot_distances(metric, X, y),
+        ml.plot_distances(metric, X, similar=pairs[same], dissimilar=pairs[~same]),
+    ):
+        assert not ax.lines
+        for bars, kind in zip(ax.containers, (same, ~same), strict=True):
+            counts = np.histogram(distances[kind], len(bars), (0, distances.max()))[0]
+            assert [bar.get_height() for bar in bars] == pytest.approx(counts / kind.sum())
+    ax = ml.plot_distances(metric.calibrate_threshold(X, y), X, y)
+    assert ax.lines[0].get_xdata()[0] == metric.threshold_
+
+
+def test_comparison_puts_the_best_on_top():
+    ax = ml.plot_comparison(TABLE)
+    assert texts(ax.get_yticklabels()) == ["b", "a"]
+    assert ax.yaxis_inverted()
+    assert [bar.get_width() for bar in ax.patches] == [0.1, 0.3]
+    assert np.allclose(ax.collections[0].get_segments(), [[[0.05, 0], [0.15, 0]], [[0.28, 1], [0.32, 1]]])
+    assert texts(ml.plot_comparison(TABLE, score="rand").get_yticklabels()) == ["a", "b"]
+
+
+def test_plots_use_the_given_axes_and_change_no_setting():
+    metric, settings = ml.PGDM().fit(X, y), plt.subplots() and dict(plt.rcParams)
+    for plot, arguments in [
+        (ml.plot_rows, (X, y)),
+        (ml.plot_matrix, (metric,)),
+        (ml.plot_weights, (metric, X)),
+        (ml.plot_gap, (metric,)),
+        (ml.plot_distances, (metric, X, y)),
+        (ml.plot_comparison, (TABLE,)),
+    ]:
+        ax, other = plt.subplots(2)[1]
+        assert plot(*arguments, ax=ax) is ax
+        assert ax.has_data()
+        assert not other.has_data()
+    assert dict(plt.rcParams) == settings
+
+
+def test_bad_input_leaves_no_figure(metric):
+    for draw, message in [
+        (lambda: ml.plot_rows(X, y[1:]), "149 labels"),
+        (lambda: ml.plot_matrix(M), "from_matrix"),
+        (lambda: ml.plot_matrix(ml.LMNN()), "not fitted"),
+        (lambda: ml.plot_weights(metric, X[:1]), "varies"),
+        (lambda: ml.plot_weights(metric, X.iloc[:, ::-1]), "feature names"),
+        (lambda: ml.plot_gap(metric), "no certificate"),
+        (lambda: ml.plot_comparison(TABLE, score="error"), "score must"),
+        (lambda: ml.plot_comparison(X), "from compare"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            draw()
+    assert not plt.get_fignums()
+
+
+def test_the_package_imports_without_plotting_libraries_or_pandas():
+    code = """
+import sys
+class Refuse:
+    def find_spec(self, name, *rest):
+        if name in ("pandas", "seaborn", "matplotlib"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Refuse())
+import metriclearn
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
