@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, minimize, nnls
 
-from .sketching import Sketch
+from .sketching import Sketch, summary_of
 from ..core.runtime import progress_bar, threads
 from ..core.validation import check_choice, check_count
 
@@ -183,10 +183,7 @@ def clomp(
     -------
     Mixture
     """
-    if not isinstance(sketch, Sketch):
-        raise TypeError(
-            f"sketch must be a Sketch, such as Sketch(500, scale=1).update(X); got {type(sketch).__name__}."
-        )
+    summary_of(sketch)
     check_choice(atoms, "atoms", ("dirac", "gaussian"))
     rng = np.random.default_rng(check_count(random_state, "random_state", 0))
     values, dictionary, unit = _standard_problem(sketch, atoms)

@@ -42,7 +42,7 @@ def _numeric_column(column: Any, where: str) -> np.ndarray:
     raise ValueError(f"{where} is not numeric: its type is {values.dtype}. Convert it to numbers or drop it.")
 
 # %% ../../nbs/core/validation.ipynb #74adfc4a
-def as_table(table: Any, name: str = "X", *, min_rows: int = 1) -> np.ndarray:
+def as_table(table: Any, name: str = "X", *, min_rows: int = 1, first_row: int = 0) -> np.ndarray:
     """`table` as a finite two-dimensional array of float64. It may share memory with `table`: never write to it."""
     names = column_names(table)
     if names:
@@ -63,7 +63,7 @@ def as_table(table: Any, name: str = "X", *, min_rows: int = 1) -> np.ndarray:
     if not np.isfinite(X).all():
         row, column = np.argwhere(~np.isfinite(X))[0]
         raise ValueError(
-            f"{name} has {'NaN' if np.isnan(X[row, column]) else 'infinity'} in row {row}, column "
+            f"{name} has {'NaN' if np.isnan(X[row, column]) else 'infinity'} in row {first_row + row}, column "
             f"{repr(names[column]) if names else column}. Drop such rows, or fill them in with sklearn.impute."
         )
     return X
