@@ -297,3 +297,20 @@ def test_a_given_matrix_survives_a_pipeline():
     M = np.diag(1 / X.var(axis=0))
     pipeline = clone(make_pipeline(Mahalanobis.from_matrix(M), KNeighborsClassifier())).fit(X, y)
     np.testing.assert_allclose(pipeline[0].get_mahalanobis_matrix(), M, atol=1e-15)
+
+
+@pytest.mark.parametrize("learner", [PGDM, DMLEig])
+def test_neighbours_that_are_all_equal_rows_are_refused(learner):
+    rows = np.random.default_rng(0).normal(size=(20, 3))
+    X, y = np.r_[rows, rows], np.repeat([0, 1], 20)
+    with pytest.raises(ValueError, match="Raise n_neighbors"):
+        learner(n_neighbors=1).fit(X, y)
+
+
+def test_a_class_is_not_torn_apart_along_a_nearly_free_direction():
+    rng, y = np.random.default_rng(149), np.repeat([0, 1, 2], 8)  # this seed puts a class on a rounding boundary
+    X = np.c_[rng.normal(size=(24, 2)), rng.normal(size=3)[y] + 1e-8 * rng.normal(size=24)]
+    model = LMNN(ridge=0, n_passes=1).fit(X, y)
+    Z = model.transform(X)
+    pull = ((Z[:, None] - Z[model.targets_]) ** 2).sum()
+    assert pull / 2 <= model.certificate_.objective + 1e-6

@@ -209,6 +209,11 @@ def side_information(
     else:
         k = min(check_count(n_neighbors, "n_neighbors"), len(X))
         together, apart = _among_neighbours(X, as_labels(y, len(X)), k)
+        if all(np.array_equal(X[first], X[second]) for first, second in apart.pairs):
+            raise ValueError(
+                f"With n_neighbors={n_neighbors}, every row's nearest rows of other classes are equal to it, and no "
+                "metric can part them. Raise n_neighbors, or leave it None."
+            )
     if max_pairs is None or len(apart) <= check_count(max_pairs, "max_pairs"):
         return SideInformation(X, together, apart, sampled=False)
     require_memory(80.0 * max_pairs, f"A list of {max_pairs:,} dissimilar pairs", "Set max_pairs lower.")

@@ -90,8 +90,9 @@ def _close(rows: _Rows, radii: np.ndarray, limits: np.ndarray, top: int, start: 
 
 def close_pairs(Z: np.ndarray, labels: np.ndarray, radii: np.ndarray) -> Iterator[np.ndarray]:
     """Every (i, j) of different classes with ‖z_i − z_j‖² < radii[i], in batches of bounded size."""
-    rows, n = _sorted_rows(Z, labels), len(Z)
-    radii = radii[rows.numbers]
+    unit = 2.0 ** max(0, np.frexp(np.abs(Z).max(initial=0))[1] - 40)  # so that no square overflows single precision
+    rows, n = _sorted_rows(Z / unit, labels), len(Z)
+    radii = radii[rows.numbers] / unit**2
     limits = radii.astype(np.float32)
 
     def scan(task: tuple[int, int]) -> np.ndarray:

@@ -10,10 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from ..core.runtime import blocks, parallel_map, require_memory
 from .pairs import mapped, moment
-from .scans import nearest
+from .scans import close_pairs, nearest
 
 # %% ../../nbs/metric/whitening.ipynb #35868a73
 def _column_weights(X: np.ndarray) -> np.ndarray:
@@ -75,11 +77,13 @@ def _groups(free_rows: np.ndarray) -> tuple[np.ndarray, float]:
     """Rows that agree in the free directions form a group. Returns the groups and the least distance between two."""
     if not free_rows.shape[1]:
         return np.zeros(len(free_rows), np.int32), 1.0
-    _, first, groups = np.unique(
-        np.round(free_rows * 1e5 + 0.123) + 0.0, axis=0, return_index=True, return_inverse=True
-    )
-    gaps = nearest(free_rows[first], np.arange(len(first)), 1, same=False).distances
-    return groups.ravel().astype(np.int32), float(np.sqrt(gaps.min()))
+    _, first, cells = np.unique(np.round(free_rows * 1e5 + 0.123) + 0.0, axis=0, return_index=True, return_inverse=True)
+    # Rounding can cut a group in two, and stretching the halves apart would part similar rows. Join them again.
+    points, n = free_rows[first], len(first)
+    cut = np.concatenate(list(close_pairs(points, np.arange(n), np.full(n, 1e-10))))
+    groups = connected_components(coo_array((np.ones(len(cut)), (cut[:, 0], cut[:, 1])), shape=(n, n)).tocsr())[1]
+    gaps = nearest(points, groups, 1, same=False).distances
+    return groups[cells.ravel()].astype(np.int32), float(np.sqrt(gaps.min()))
 
 # %% ../../nbs/metric/whitening.ipynb #3ce509f3
 def whiten(
