@@ -9,6 +9,7 @@ here = Path(__file__).parent
 parser = ConfigParser()
 parser.read(here / "settings.ini", encoding="utf-8")
 settings = parser["DEFAULT"]
+dask = settings["dask_requirements"].split()
 
 setup(
     name=settings["lib_name"],
@@ -22,5 +23,5 @@ setup(
     python_requires=f">={settings['min_python']}",
     packages=find_packages(include=["metriclearn", "metriclearn.*"]),
     install_requires=settings["requirements"].split(),
-    extras_require={"dev": settings["dev_requirements"].split()},
+    extras_require={"dask": dask, "dev": dask + settings["dev_requirements"].split()},
 )

@@ -5,8 +5,8 @@ __version__ = "0.1.0"
 
 # %% auto #0
 __all__ = ['LMNN', 'PGDM', 'DMLEig', 'RCA', 'POLA', 'Mahalanobis', 'Certificate', 'Sketch', 'CompressiveKMeans',
-           'CompressiveGaussianMixture', 'compare', 'plot_comparison', 'plot_distances', 'plot_gap', 'plot_matrix',
-           'plot_rows', 'plot_weights']
+           'CompressiveGaussianMixture', 'compare', 'plot_comparison', 'plot_distances', 'plot_elbow', 'plot_gap',
+           'plot_matrix', 'plot_rows', 'plot_weights']
 
 # %% ../nbs/api.ipynb #4dbaf179
 from .compressive.mixtures import CompressiveGaussianMixture as CompressiveGaussianMixture
@@ -22,6 +22,7 @@ from .metric.sdp import Certificate as Certificate
 from .tools.evaluation import compare as compare
 from .tools.plots import plot_comparison as plot_comparison
 from .tools.plots import plot_distances as plot_distances
+from .tools.plots import plot_elbow as plot_elbow
 from .tools.plots import plot_gap as plot_gap
 from .tools.plots import plot_matrix as plot_matrix
 from .tools.plots import plot_rows as plot_rows
@@ -42,8 +43,18 @@ _all_ = [
     "compare",
     "plot_comparison",
     "plot_distances",
+    "plot_elbow",
     "plot_gap",
     "plot_matrix",
     "plot_rows",
     "plot_weights",
 ]
+
+# %% ../nbs/api.ipynb #5442bc11
+__doc__ = """Learn a distance from data, and cluster more rows than fit in memory.
+
+Metrics: LMNN for nearest neighbours, from labels or triplets. DMLEig and PGDM for clustering, from labels or pairs.
+RCA from similar pairs alone. POLA for a stream of pairs. `compare` says whether any of them helps.
+
+Sketches: Sketch summarises rows in one pass. CompressiveKMeans and CompressiveGaussianMixture learn from it.
+"""

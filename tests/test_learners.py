@@ -61,6 +61,7 @@ SAME_ROWS = {
     "huge": X * 1e150,
     "offset": X + 1e7,
     "constant column": np.c_[X, np.full(len(X), 0.1)],
+    "columns constant but for rounding": np.c_[X, (X[:, :5] + 0.1) - X[:, :5]],
     "lists": X.tolist(),
     "column-major": np.asfortranarray(X),
     "sparse": sparse.csc_matrix(X),
@@ -185,7 +186,7 @@ def test_threads_do_not_change_the_answer(model):
 
 
 def test_a_warm_start_saves_iterations(model):
-    model.set_params(tol=1e-3, warm_start=True, **({"n_passes": 1} if isinstance(model, LMNN) else {}))
+    model.set_params(tol=1e-3, warm_start=True)
     cold, objective = model.fit(X, y).n_iter_, model.certificate_.objective
     assert model.fit(X, y).n_iter_ < cold
     assert model.certificate_.objective == pytest.approx(objective, rel=1e-3)

@@ -47,8 +47,9 @@ def target_of(summary: Summary, k: int, rotate: bool = True) -> Target:
     finest = 2.5 * k ** (np.sum(C * C) / np.trace(C) ** 2)
     trust = 1 / (1.05 - np.abs(values) ** 2) / (1 + (radii / finest) ** 2)
     centred = values * np.exp(1j * (frequencies @ mean))
-    single = np.float32  # the values have no more digits, and sines are several times quicker
-    return Target(single(s * frequencies @ axes.T), np.complex64(centred), single(trust), axes @ C @ axes.T, s * axes)
+    # Single precision: the values have no more digits, and its sines are several times quicker.
+    turned = (s * frequencies @ axes.T).astype(np.float32)
+    return Target(turned, centred.astype(np.complex64), trust.astype(np.float32), axes @ C @ axes.T, s * axes)
 
 # %% ../../nbs/compressive/decoder.ipynb #c92643bb
 class Atoms(NamedTuple):
@@ -211,4 +212,4 @@ def warn_if_unreliable(summary: Summary, k: int) -> None:
         warnings.warn(doubt, stacklevel=2)
 
 
-_HEAVY = 12
+_HEAVY = 15

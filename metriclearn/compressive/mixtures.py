@@ -256,12 +256,21 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
 
     def _decode(self, k: int, seed: int) -> _Centres:
         rows, weight = self._stand_ins(k, seed), self.sketch_._moments().weight
-        if self.solver == "clomp":
-            found = clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress)
-            centres = found.centres - self.sketch_.mean
-        else:
-            centres = KMeans(k, n_init=10, random_state=seed).fit(rows).cluster_centers_
-        return _Centres(centres, weight * _Centres(centres, 0).squared_errors(rows).mean())
+        best = KMeans(k, n_init=10, random_state=seed).fit(rows)
+        if self.solver == "auto":
+            return _Centres(best.cluster_centers_, weight * best.inertia_ / len(rows))
+        centres = (
+            clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress).centres
+            - self.sketch_.mean
+        )
+        inertia = _Centres(centres, 0).squared_errors(rows).sum()
+        if inertia > 1.2 * best.inertia_ > 0:
+            warnings.warn(
+                f"CLOMP's centres have about {inertia / best.inertia_:.1f} times the error of the default solver's. "
+                "Try a larger scale, or solver='auto'.",
+                stacklevel=2,
+            )
+        return _Centres(centres, weight * inertia / len(rows))
 
 # %% ../../nbs/compressive/mixtures.ipynb #620afdc1
 def identity_em(rows: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

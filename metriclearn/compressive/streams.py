@@ -70,7 +70,7 @@ def with_table(summary: Summary, table: Any, weights: Any, name: str, bar: Any =
     for rows, X in slices(table, name):
         shares = np.ones(len(X))
         if weights is not None:
-            shares = as_table(weights[rows, None], f"sample_weight of {name}", first_row=rows.start)[:, 0]
+            shares = as_table(weights[rows, None], "sample_weight", first_row=rows.start)[:, 0]
             if shares.min() < 0:
                 row = rows.start + shares.argmin()
                 raise ValueError(f"sample_weight must not be negative; got {shares.min():g} in row {row} of {name}.")

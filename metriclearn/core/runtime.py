@@ -82,6 +82,13 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     with _serial_blas:
         try:
             yield
+        except SystemError as error:  # how Numba reports Ctrl-C while a kernel hands back its result
+            cause = error.__cause__
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
         finally:
             _pool.reset(token)
             executor.shutdown(cancel_futures=True)

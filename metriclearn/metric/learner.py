@@ -19,6 +19,7 @@ from ..core.validation import as_seed, check_choice, check_count, check_number
 from .constraints import SideInformation, side_information
 from .mahalanobis import Mahalanobis
 from .sdp import Bracket, Spectrahedron, Step, gram, identity, project_cone, root
+from .supervision import training_labels
 from .whitening import Whitening, whiten
 
 # %% ../../nbs/metric/learner.ipynb #2df53539
@@ -119,6 +120,8 @@ class PairLearner(ConvexLearner):
         self, X: np.ndarray, y: Any, similar: Any, dissimilar: Any, floor: float = 0, diagonal: bool = False
     ) -> tuple[SideInformation, Whitening, Spectrahedron]:
         ridge, seed = check_ridge(self.ridge), as_seed(self.random_state)
+        if similar is None and dissimilar is None and X.shape[1] > len(X):
+            training_labels(y, X)  # for its warning
         side = side_information(
             X, y, similar, dissimilar, n_neighbors=self.n_neighbors, max_pairs=self.max_pairs, seed=seed
         )

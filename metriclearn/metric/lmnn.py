@@ -21,7 +21,7 @@ from .constraints import ListedPairs
 from .learner import ConvexLearner, check_ridge
 from .pairs import forces, mapped, moment, squared_distances
 from .sdp import Bracket, descend, gram, project_cone, regain_rank, root, spectrum
-from .supervision import as_labels, read_triplets
+from .supervision import read_triplets, training_labels
 from metriclearn.metric.triplets import (
     Impostors,
     LabelTriplets,
@@ -368,7 +368,7 @@ class LMNN(ConvexLearner):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, targets: Any = None, triplets: Any = None) -> Self:
-        """Learn from labels `y`, or from `triplets` of (anchor, nearer, farther) as row numbers or points.
+        """Learn from `triplets` of (anchor, nearer, farther) if given, as row numbers or points, and else from labels `y`.
 
         `targets`, an (n_rows, k) array of row numbers, sets the target neighbours of the first pass.
         """
@@ -381,19 +381,23 @@ class LMNN(ConvexLearner):
                     raise ValueError("Give targets with labels, or triplets, but not both.")
                 X, triplets = read_triplets(X, triplets)
                 self.targets_ = None
+                self._passes: list[np.ndarray] = []
                 self._solve(X, ListedTriplets.of(triplets), L, last=True)
                 return self
-            labels = as_labels(y, len(X))
+            labels = training_labels(y, X)
             k = min(k, np.bincount(labels).max())
             targets = (
                 find_targets(neighbour_space(X, labels), X, labels, k)
                 if targets is None
                 else as_targets(targets, labels)
             )
-            for number in range(1, passes + 1):
-                L = self._solve(X, LabelTriplets.of(targets, labels), L, last=number == passes)
+            starts, self._passes = self._passes if L is not None else [], []
+            for number in range(passes):
+                start = starts[number] if number < len(starts) else L  # a warm pass starts from its counterpart
+                L = self._solve(X, LabelTriplets.of(targets, labels), start, last=number == passes - 1)
                 self.targets_ = targets
-                if number < passes:
+                self._passes.append(L)
+                if number < passes - 1:
                     targets = find_targets(mapped(X - X[0], L), X, labels, targets.shape[1])
         return self
 

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core.runtime import threads
+from ..core.runtime import require_memory, threads
 from ..core.validation import all_or_nothing, as_table, check_count
 from .pairs import mapped, moment
 from .supervision import as_points
@@ -106,6 +106,7 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def get_mahalanobis_matrix(self) -> np.ndarray:
         """The matrix M = LᵀL, in the units of the columns."""
         check_is_fitted(self, "components_")
+        require_memory(8.0 * self.n_features_in_**2, "The matrix M", "Work with its factor, components_.")
         return self.components_.T @ self.components_
 
     def get_metric(self) -> Callable[..., float]:
@@ -141,6 +142,11 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _fitting(self, X: Any, min_rows: int = 2) -> Iterator[np.ndarray]:
         """The frame of every `fit`: yields the checked rows, runs on threads, and undoes everything on failure."""
         with all_or_nothing(self), threads(getattr(self, "n_jobs", None)):
+            if X is None or getattr(X, "ndim", 2) == 3:
+                raise ValueError(
+                    "X must be a table of rows. Give pairs or triplets of points as similar=, dissimilar= or triplets=, "
+                    "with their rows as X: points.reshape(-1, n_columns)."
+                )
             rows = as_table(X, min_rows=min_rows)
             validate_data(self, X, skip_check_array=True)
             wanted = getattr(self, "n_components", None)

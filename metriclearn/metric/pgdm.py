@@ -230,7 +230,11 @@ class PGDM(PairLearner):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, similar: Any = None, dissimilar: Any = None) -> Self:
-        """Learn from labels `y`, or else from `similar` and `dissimilar` pairs, as row numbers or points."""
+        """Learn from `similar` and `dissimilar` pairs if they are given, and else from labels `y`.
+
+        Pairs are (p, 2) row numbers or (p, 2, d) points. With points, X is any sample of rows, such as the points'
+        own: it sets the columns' scales.
+        """
         with self._fitting(X) as X:
             self._check_settings(_SOLVERS, "diagonal")
             floor = check_number(self.floor, "floor", 0, 1, ends="[)")

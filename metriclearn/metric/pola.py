@@ -19,7 +19,7 @@ from .constraints import DifferentClasses
 from .mahalanobis import Mahalanobis
 from .pairs import as_pairs
 from .sdp import root
-from .supervision import as_labels, as_tuples, read_pairs
+from .supervision import as_labels, as_tuples, read_pairs, training_labels
 from .whitening import principal_axes
 
 # %% ../../nbs/metric/pola.ipynb #b445aa7e
@@ -132,7 +132,7 @@ class ColumnScales:
 
     def weights(self) -> np.ndarray:
         """What to multiply each column by: 0 for a constant one."""
-        varies = self.deviation > 4 * np.finfo(float).eps * np.abs(self.origin)
+        varies = self.deviation > 1e-13 * np.abs(self.origin)  # less than that is rounding
         if not varies.any():
             raise ValueError("All the rows of X are equal, so no metric can tell them apart.")
         cap = 3 * self.similar_norm / np.sqrt(max(1, self.n_similar))
@@ -286,12 +286,12 @@ class POLA(Mahalanobis):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, similar: Any = None, dissimilar: Any = None) -> Self:
-        """Start afresh, from labels `y` or else from `similar` and `dissimilar` pairs, as row numbers or points."""
+        """Start afresh, from `similar` and `dissimilar` pairs if given, as row numbers or points, and else from `y`."""
         with self._fitting(X) as X:
             n_steps, rng = check_count(self.n_steps, "n_steps", 2), np.random.default_rng(as_seed(self.random_state))
             require_memory(80.0 * n_steps, f"A list of {n_steps:,} pairs", "Set n_steps lower.")
             if similar is None and dissimilar is None:
-                similar, dissimilar = draw_pairs(as_labels(y, len(X)), n_steps // 2, rng)
+                similar, dissimilar = draw_pairs(training_labels(y, X), n_steps // 2, rng)
             else:
                 X, similar, dissimilar = read_pairs(X, similar, dissimilar)
                 if all(np.array_equal(X[first], X[second]) for first, second in dissimilar):
@@ -304,7 +304,8 @@ class POLA(Mahalanobis):
     def partial_fit(self, X: Any, y: Any = None, *, similar: Any = None, dissimilar: Any = None) -> Self:
         """Go on from the last call, with one pass over these pairs or over ten pairs for each labelled row.
 
-        One pair of either kind is enough. Row numbers refer to this call's `X`. A call that fails changes nothing.
+        One pair of either kind is enough. Row numbers refer to this call's `X`. It sets `threshold_`
+        anew. A call that fails changes nothing.
         """
         if not hasattr(self, "_stream"):
             with self._fitting(X, min_rows=1) as X:

@@ -14,7 +14,7 @@ import numpy as np
 from .constraints import class_means, components
 from .learner import check_ridge, ridge_for_pairs
 from .mahalanobis import Mahalanobis
-from .supervision import as_labels, as_tuples
+from .supervision import as_tuples, training_labels
 from .whitening import whiten
 
 # %% ../../nbs/metric/rca.ipynb #2f7fac0c
@@ -73,7 +73,7 @@ class RCA(Mahalanobis):
         with self._fitting(X) as X:
             ridge = check_ridge(self.ridge)
             if similar is None and (y is not None or dissimilar is None):
-                chunklets = as_labels(y, len(X))
+                chunklets = training_labels(y, X)
             else:
                 X, similar = as_tuples(similar, "similar", 2, X, len(X))
                 chunklets = _chunklets(X, similar)

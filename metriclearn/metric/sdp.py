@@ -140,6 +140,13 @@ class Certificate:
         Whether a sample stood in for the pairs. If so, the proof is about that sample.
     multipliers : tuple of two arrays, or None
         With `keep_multipliers=True`: the triplets or pairs as row numbers, and their non-zero dual weights.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> proof = PGDM().fit(*load_iris(return_X_y=True)).certificate_
+    >>> proof.objective <= proof.bound <= 1.0102 * proof.objective
+    True
     """
 
     objective: float
@@ -247,6 +254,6 @@ def descend(
             raise StopIteration
 
     options = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxls": 60}  # a sharp corner takes a long line search
-    settings: Any = {"method": "L-BFGS-B", "jac": True, "options": options}
-    result = minimize(in_strides, (L / stride).ravel(), callback=after_step, **settings)
+    settings: Any = {"method": "L-BFGS-B", "jac": True, "options": options, "callback": after_step}
+    result = minimize(in_strides, (L / stride).ravel(), **settings)
     return result.x.reshape(L.shape) * stride

@@ -6,6 +6,7 @@
 __all__ = ['best_threshold', 'judged_distances']
 
 # %% ../../nbs/metric/threshold.ipynb #52cb7405
+import warnings
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ def best_threshold(similar: np.ndarray, dissimilar: np.ndarray) -> float:
     is_similar = np.arange(len(similar) + len(dissimilar)) < len(similar)
     wrongly_in, rightly_in, cuts = roc_curve(is_similar, -np.r_[similar, dissimilar], drop_intermediate=False)
     best = 1 + np.argmax((rightly_in - wrongly_in)[1:])  # the first cut lets no pair in
+    if rightly_in[best] - wrongly_in[best] < 0.05:
+        warnings.warn("No threshold parts the similar pairs from the dissimilar ones. Are they swapped?", stacklevel=3)
     return float(-cuts[best : best + 2].mean())  # halfway to the next distance, for the widest margin
 
 # %% ../../nbs/metric/threshold.ipynb #829dc81c

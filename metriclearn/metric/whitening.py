@@ -22,6 +22,8 @@ def _column_weights(X: np.ndarray) -> np.ndarray:
     """One over each column's standard deviation, and 0 for a constant column."""
     low, high = X.min(axis=0), X.max(axis=0)
     varies = high - low > 4 * np.finfo(float).eps * np.maximum(high, -low)
+    for faint in np.flatnonzero(varies & (high - low < 2e-12 * np.maximum(high, -low))):
+        varies[faint] = len(np.unique(X[:, faint])) > 16  # rounding errors take few values
     if not varies.any():
         raise ValueError("All the rows of X are equal, so no metric can tell them apart.")
     width = np.where(varies, high - low, 1)  # dividing by it first keeps the squares in range

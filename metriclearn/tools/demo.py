@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from ..compressive.clomp import clomp
+from ..compressive.mixtures import CompressiveKMeans
 from ..compressive.sketching import Sketch
 from ..core.style import use_style
 from ..metric.dml_eig import DMLEig
@@ -51,7 +51,7 @@ def compile_kernels() -> None:
     """Fit a toy table, so that the times that follow are those of fitting and not of compiling."""
     for learner in (LMNN, PGDM, DMLEig):
         learner(progress=False).fit(*datasets.load_iris(return_X_y=True))
-    Sketch(8, scale=1.0).update(np.eye(3))
+    Sketch(8, progress=False).update(np.eye(3))
 
 # %% ../../nbs/tools/demo.ipynb #7eb8fe2f
 def chunks(n_rows: int, k: int = 10, d: int = 10) -> Iterator[np.ndarray]:
@@ -66,10 +66,8 @@ def chunks(n_rows: int, k: int = 10, d: int = 10) -> Iterator[np.ndarray]:
 def cluster_from_sketch(n_rows: int, figure: Path) -> float:
     """Print the error of centres decoded from a sketch beside that of k-means, draw both, and return their ratio."""
     began = time.perf_counter()
-    sketch = Sketch(500, scale=5.0)
-    for chunk in chunks(n_rows):
-        sketch.update(chunk)
-    decoded = clomp(sketch, 10, atoms="gaussian", n_init=3).centres
+    sketch = Sketch(500).update(chunks(n_rows))
+    decoded = CompressiveKMeans(10).fit_sketch(sketch).cluster_centers_
     sketch_seconds = time.perf_counter() - began
 
     began = time.perf_counter()
@@ -79,7 +77,7 @@ def cluster_from_sketch(n_rows: int, figure: Path) -> float:
 
     print(f"\n{n_rows:,} generated rows, 10 columns, 10 clusters\n  {'':<30}{'squared error a row':>20}{'seconds':>9}")
     errors = [np.mean(pairwise_distances_argmin_min(X, centres)[1] ** 2) for centres in (decoded, lloyd)]
-    print(f"  {'from a sketch of 500 numbers':<30}{errors[0]:>20.3f}{sketch_seconds:>9.2f}")
+    print(f"  {'from 500 frequencies alone':<30}{errors[0]:>20.3f}{sketch_seconds:>9.2f}")
     print(f"  {'k-means on all the rows':<30}{errors[1]:>20.3f}{lloyd_seconds:>9.2f}")
     _draw(sketch, X[:20_000], decoded, lloyd).savefig(figure, dpi=130)
     return float(errors[0] / errors[1])

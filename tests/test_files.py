@@ -1,0 +1,94 @@
+"""Saved sketches: they go on as if never saved, survive a failed save, and are refused by name when unreadable."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from metriclearn import Mahalanobis, Sketch
+
+GRID = pd.DataFrame(np.indices((7, 5, 3)).reshape(3, -1).T ** 1.5, columns=["a", "b", "ç"])
+METRIC = Mahalanobis.from_matrix(np.diag([1.0, 4.0, 9.0]))
+SETTINGS = {
+    "follows the data": {"size": 40, "random_state": 7},
+    "scale": {"size": 40, "scale": 3.0},
+    "frequencies": {"frequencies": np.arange(12).reshape(4, 3) / 9},
+    "metric": {"size": 40, "metric": METRIC},
+}
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 50])
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_a_loaded_sketch_goes_on_as_the_saved_one_would(kind, n_rows, tmp_path):
+    sketch = Sketch(**SETTINGS[kind]).update(GRID[:n_rows])
+    sketch.save(tmp_path / "sketch")
+    loaded = Sketch.load(tmp_path / "sketch")
+    assert loaded.columns == sketch.columns
+    for each in (sketch, loaded):
+        each.update(30 * GRID)
+    for name in ("values", "frequencies", "count", "mean", "covariance", "bounds"):
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(sketch, name))
+    assert (loaded + sketch).count == 2 * sketch.count
+
+
+def test_a_file_of_version_1_opens_whole():
+    """The file is `Sketch(40, metric=METRIC, random_state=7).update(GRID)`. Never write it again."""
+    sketch = Sketch.load(Path(__file__).with_name("files") / "version_1.npz")
+    L = np.load(Path(__file__).with_name("files") / "version_1.npz")["metric"]
+    np.testing.assert_allclose(L.T @ L, np.diag([1, 4, 9]))
+    assert (sketch.count, sketch.size, sketch.columns) == (105, 40, ("a", "b", "ç"))
+    for rows, accuracy in [(GRID, 1e-6), (pd.concat([GRID, 5 * GRID]), 1e-2)]:
+        Z = rows.to_numpy() @ L.T
+        np.testing.assert_allclose(sketch.values, np.exp(-1j * Z @ sketch.frequencies.T).mean(axis=0), atol=accuracy)
+        np.testing.assert_allclose(sketch.covariance, np.cov(Z.T, bias=True), atol=1e-9)
+        np.testing.assert_allclose(sketch.bounds, [Z.min(axis=0), Z.max(axis=0)])
+        sketch.update(5 * GRID)
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+    def full_disk(file, **entries):
+        file.write(b"PK")
+        raise OSError("No space left on device")
+
+    Sketch(9).update(GRID).save(tmp_path / "day.npz")
+    monkeypatch.setattr(np, "savez", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        Sketch(9).save(tmp_path / "day.npz")
+    assert [path.name for path in tmp_path.iterdir()] == ["day.npz"]
+    assert Sketch.load(tmp_path / "day.npz").count == len(GRID)
+
+
+def rewritten(**changes):
+    def change(path):
+        entries = {**np.load(path), **changes}
+        np.savez(path, **{name: entry for name, entry in entries.items() if entry is not None})
+
+    return change
+
+
+def flipped(path):
+    content = path.read_bytes()
+    place = content.index(np.load(path)["values"].tobytes())
+    path.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-30]), "cut short"),
+        (lambda path: path.write_bytes(b""), "cut short"),
+        (lambda path: path.write_text("a,b\n1,2\n"), "not a sketch"),
+        (flipped, "damaged"),
+        (lambda path: np.savez(path, X=np.eye(2)), "not one that Sketch.save wrote"),
+        (rewritten(names=np.array([{}], dtype=object)), "not a sketch"),
+        (rewritten(version=2), "version 2, newer"),
+        (rewritten(covariance=None), "covariance"),
+        (rewritten(values=np.zeros(3)), "values"),
+    ],
+)
+def test_an_unreadable_file_is_named(spoil, message, tmp_path):
+    Sketch(9).update(GRID).save(tmp_path / "day.npz")
+    spoil(tmp_path / "day.npz")
+    with pytest.raises(ValueError, match=rf"day\.npz.*{message}"):
+        Sketch.load(tmp_path / "day.npz")
