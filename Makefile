@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export refresh install-check
+.PHONY: demo test lint export refresh bench install-check
 
 demo: $(VENV)/.runtime
 	"$(BIN)/python" -m metriclearn.tools.demo
@@ -32,6 +32,10 @@ refresh: export
 	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN $(NOTEBOOKS)
 	$(MAKE) export
 
+# Beside the peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
+bench: $(VENV)/.runtime .venv-peers/.ready
+	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
+
 install-check:
 	PYTHON="$(PYTHON)" bash .ci/install-check
 
@@ -43,4 +47,11 @@ $(VENV)/.runtime: settings.ini setup.py
 
 $(VENV)/.dev: $(VENV)/.runtime
 	"$(BIN)/python" -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# pylmnn's requirements are left out: they serve only its hyperparameter search. The peers need Python 3.12 or older.
+.venv-peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	.venv-peers/bin/python -m pip install --quiet --no-deps pylmnn==1.6.4
 	touch $@

@@ -1,0 +1,69 @@
+"""The tables that the benchmarks and reproductions run on. Each is bundled, generated, or read from a data folder."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn import datasets
+from sklearn.decomposition import PCA
+from sklearn.model_selection import train_test_split
+
+
+class Split(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+
+class Folder:
+    """Files `name.npz` that hold `X`, `y` and perhaps a boolean `test`. With no path, only the bundled sets."""
+
+    def __init__(self, path: str | None) -> None:
+        if path and not Path(path).is_dir():
+            raise SystemExit(f"The data folder {path} does not exist.")
+        self.path = Path(path) if path else None
+
+    def has(self, name: str) -> bool:
+        return hasattr(datasets, f"load_{name}") or bool(self.path and (self.path / f"{name}.npz").exists())
+
+    def load(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        if hasattr(datasets, f"load_{name}"):
+            return (*getattr(datasets, f"load_{name}")(return_X_y=True), None)
+        with np.load(self.path / f"{name}.npz") as file:
+            return file["X"].astype(float), np.unique(file["y"], return_inverse=True)[1], file.get("test")
+
+    def split(self, name: str, seed: int = 0, standardise: bool = False) -> Split:
+        """70% of each class to train on."""
+        X, y, _ = self.load(name)
+        X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+        if standardise:
+            varies = np.ptp(X, axis=0) > 0
+            X, X_test = ((rows - X.mean(axis=0))[:, varies] / X.std(axis=0)[varies] for rows in (X, X_test))
+        return Split(X, y, X_test, y_test)
+
+    def reduced(self, name: str, n_columns: int) -> Split:
+        """The standard split, on the leading principal components of its training rows."""
+        return _reduced(self, name, n_columns)
+
+
+@cache
+def _reduced(folder: Folder, name: str, n_columns: int) -> Split:
+    X, y, test = folder.load(name)
+    Z = PCA(n_columns, svd_solver="covariance_eigh").fit(X[~test]).transform(X)
+    return Split(Z[~test], y[~test], Z[test], y[test])
+
+
+def blobs(n: int, k: int = 10, d: int = 10, spread: float = 1.5, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rows from k unit Gaussians, and the component of each. The centres do not depend on `seed`."""
+    centres, rng = spread * np.random.default_rng(0).normal(size=(k, d)), np.random.default_rng([1, seed])
+    y = rng.integers(k, size=n)
+    X = rng.standard_normal((n, d))
+    X += centres[y]
+    return X, y
+
+
+def generated(n: int, d: int, k: int = 10, spread: float = 0.5) -> Split:
+    """Overlapping classes, in place of a large real table."""
+    return Split(*blobs(n, k, d, spread), *blobs(5000, k, d, spread, seed=1))

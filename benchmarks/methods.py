@@ -1,0 +1,138 @@
+"""Every timed call, ours and the peers'. Each maps named arrays to named results.
+
+Imports are inside the functions, since this file runs in two environments.
+"""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+
+
+def _fitted(model) -> dict:
+    extra = {"targets": model.targets_} if hasattr(model, "targets_") else {}
+    return {"L": model.components_, "gap": model.certificate_.gap, "iterations": model.n_iter_, **extra}
+
+
+def ours(X, learner, settings, **supervision):
+    import metriclearn
+
+    return _fitted(getattr(metriclearn, learner)(progress=False, **settings).fit(X, **supervision))
+
+
+def pylmnn(X, y, targets):
+    sys.modules["pylmnn.bayesopt"] = SimpleNamespace(find_hyperparams=None)  # unused, and needs GPy
+    from pylmnn import LargeMarginNearestNeighbor
+
+    class Given(LargeMarginNearestNeighbor):
+        def _select_target_neighbors_wrapper(self, X, y, classes):
+            return targets
+
+        def _initialize(self, X, init):
+            return super()._initialize(X, init).ravel()  # SciPy now refuses a two-dimensional start
+
+    model = Given(max_iter=1000, random_state=0, n_jobs=-1).fit(X, y)
+    return {"L": model.components_, "iterations": model.n_iter_}
+
+
+def metric_learn_lmnn(X, y, targets):
+    from metric_learn import LMNN
+
+    class Given(LMNN):
+        def _select_targets(self, X, labels):
+            return targets
+
+    model = Given(random_state=0).fit(X, y)
+    return {"L": model.components_, "iterations": model.n_iter_}
+
+
+def metric_learn_mmc(X, similar, dissimilar):
+    from metric_learn import MMC
+
+    model = MMC(random_state=0).fit(X[np.r_[similar, dissimilar]], np.repeat([1, -1], [len(similar), len(dissimilar)]))
+    return {"L": model.components_, "iterations": model.n_iter_}
+
+
+def nca(X, y):
+    from sklearn.neighbors import NeighborhoodComponentsAnalysis
+
+    return {"L": NeighborhoodComponentsAnalysis(random_state=0).fit(X, y).components_}
+
+
+def search(X):
+    from sklearn.neighbors import NearestNeighbors
+
+    NearestNeighbors(n_neighbors=3, algorithm="brute").fit(X).kneighbors()
+    return {}
+
+
+def scan(X, y, n_jobs):
+    from metriclearn.core.runtime import threads
+    from metriclearn.metric.scans import close_pairs
+
+    with threads(n_jobs):
+        return {"pairs": sum(map(len, close_pairs(X, y, np.full(len(X), 0.9 * X.shape[1]))))}
+
+
+def sketch(X, frequencies, n_jobs):
+    from metriclearn import Sketch
+
+    return {"values": Sketch(frequencies=frequencies, n_jobs=n_jobs, progress=False).update(X).values}
+
+
+def numpy_sketch(X, frequencies):
+    X, W, total = X.astype(np.float32), frequencies.T.astype(np.float32), 0j
+    for start in range(0, len(X), 256):
+        phases = X[start : start + 256] @ W
+        total += np.cos(phases).sum(axis=0).astype(float) - 1j * np.sin(phases).sum(axis=0)
+    return {"values": total / len(X)}
+
+
+def stream(n):
+    from data import blobs
+
+    from metriclearn import Sketch
+
+    chunk = min(n, 100_000)
+    return {"count": Sketch(500, progress=False).update(blobs(chunk, seed=seed)[0] for seed in range(n // chunk)).count}
+
+
+def compressive_k_means(X, k):
+    from metriclearn import CompressiveKMeans
+
+    return {"centres": CompressiveKMeans(k, progress=False).fit(X).cluster_centers_}
+
+
+def k_means(X, k, n_init, sample=None):
+    from sklearn.cluster import KMeans
+
+    rows = X if sample is None else X[np.random.default_rng(0).integers(len(X), size=sample)]
+    return {"centres": KMeans(k, n_init=n_init, random_state=0).fit(rows).cluster_centers_}
+
+
+def mini_batch_k_means(X, k):
+    from sklearn.cluster import MiniBatchKMeans
+
+    return {"centres": MiniBatchKMeans(k, n_init=10, random_state=0).fit(X).cluster_centers_}
+
+
+def pycle(X, k):
+    from pycle import compressive_learning, sketching
+
+    np.random.seed(0)
+    d = X.shape[1]
+    covariance = sketching.estimate_Sigma(X, 100, n0=min(len(X), 10_000))
+    features = sketching.SimpleFeatureMap("ComplexExponential", sketching.drawFrequencies("ARKM", d, 5 * k * d, covariance))
+    values = sketching.computeSketch(X, features, batch_size=2000)
+    bounds = np.array([X.min(axis=0), X.max(axis=0)])
+    return {"centres": compressive_learning.CLOMPR("k-means", values, features, k, bounds)[1]}
+
+
+def mixture(X, k, compressive):
+    from sklearn.mixture import GaussianMixture
+
+    from metriclearn import CompressiveGaussianMixture
+
+    model = CompressiveGaussianMixture(k, progress=False) if compressive else GaussianMixture(k, random_state=0)
+    model.set_params(covariance_type="diag").fit(X)
+    return {"weights": model.weights_, "means": model.means_, "variances": model.covariances_}
