@@ -151,3 +151,24 @@ def test_constant_columns_and_equal_rows():
 def test_threads_do_not_change_the_centres():
     one, two = (CompressiveKMeans(4, n_jobs=n).fit(X).cluster_centers_ for n in (1, 2))
     np.testing.assert_allclose(one, two, atol=1e-9)
+
+
+@pytest.mark.parametrize("weights", [[1, np.nan, 1], [1, -1, 1], [1, 1]])
+def test_score_refuses_bad_weights(weights):
+    rows = np.array([[0.0], [1.0], [3.0]])
+    model = CompressiveKMeans(1, n_init=1).fit(rows)
+    assert model.score(rows, sample_weight=[2, 0, 1]) == pytest.approx(model.score(rows[[0, 0, 2]]))
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.score(rows, sample_weight=weights)
+
+
+def test_a_column_of_weights_does_not_count_towards_the_default_size():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 10))).add_prefix("c").assign(w=1.0)
+    assert CompressiveKMeans(8).partial_fit(frame, sample_weight="w").sketch_.size == 5 * 8 * 10
+
+
+def test_a_failed_fit_says_that_it_keeps_no_chunks():
+    model = CompressiveKMeans(1)
+    with pytest.raises(ValueError, match="fit then discards"):
+        model.fit(iter([[[0.0], [1.0]], [[np.nan]]]))
+    assert not hasattr(model, "sketch_")

@@ -45,7 +45,13 @@ class _FromSketch(BaseEstimator):
         """Sketch `X`, which is anything that `Sketch.update` takes, and decode the sketch. `y` is ignored."""
         with all_or_nothing(self):
             self.__dict__.pop("sketch_", None)
-            self.partial_fit(X, sample_weight=sample_weight)._decoded()
+            try:
+                self.partial_fit(X, sample_weight=sample_weight)
+            except ValueError as error:
+                if hasattr(error, "__notes__") and hasattr(self, "sketch_"):  # the note says that chunks were kept
+                    error.add_note("But fit then discards that sketch. Use partial_fit to keep it and go on.")
+                raise
+            self._decoded()
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -58,6 +64,7 @@ class _FromSketch(BaseEstimator):
             sketch = copy.copy(self.sketch_)
         else:
             X, width = peek_width(X)
+            width -= isinstance(sample_weight, str)  # a column of weights is not sketched
             d = len(self.metric.components_) if hasattr(self.metric, "components_") else width
             size = max(200, 5 * k * d) if self.sketch_size is None else check_count(self.sketch_size, "sketch_size")
             options: Any = {
@@ -240,7 +247,12 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the sum of squared distances from the rows to their nearest centres."""
         errors = self._by_rows(X, self._decoded().squared_errors)
-        return -float(errors.sum() if sample_weight is None else errors @ np.asarray(sample_weight, dtype=float))
+        if sample_weight is None:
+            return -float(errors.sum())
+        weights = as_table(np.reshape(sample_weight, (-1, 1)), "sample_weight")[:, 0]
+        if weights.shape != errors.shape or weights.min() < 0:
+            raise ValueError(f"sample_weight needs one number, not negative, for each of the {len(errors)} rows of X.")
+        return -float(errors @ weights)
 
     @property
     def cluster_centers_(self) -> np.ndarray:
