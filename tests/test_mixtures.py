@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from metriclearn import CompressiveGaussianMixture, CompressiveKMeans, DMLEig, Sketch
@@ -130,6 +132,21 @@ def test_doubts_are_said(message, sketch):
 def test_a_mixture_says_when_columns_are_too_faint_for_the_sketch():
     with pytest.warns(UserWarning, match="Standardise"):
         CompressiveGaussianMixture(4).fit(X * [1, 1, 1e-4])
+
+
+def test_clusters_finer_than_the_sketch_resolves_are_said():
+    with pytest.warns(UserWarning, match="closer together"):
+        CompressiveKMeans(4).fit(X[:, :2] + 1e4 * (y[:, None] > 1))
+
+
+def test_a_full_mixture_beats_one_gaussian_on_strongly_correlated_columns():
+    rows = scale(load_breast_cancer().data)
+    assert CompressiveGaussianMixture(3).fit(rows).score(rows) > GaussianMixture(1).fit(rows).score(rows)
+
+
+def test_a_metric_cannot_be_applied_to_a_finished_sketch(model):
+    with pytest.raises(ValueError, match="Give it to Sketch"):
+        model.set_params(metric=DMLEig().fit(X[::50], y[::50])).fit_sketch(Sketch(60).update(X))
 
 
 def test_nothing_to_decode(model):

@@ -90,7 +90,7 @@ def test_a_weight_is_a_number_of_copies(form):
 
 BAD_CHUNKS = {
     "chunk 2 has NaN in row 0, column 'b'": FRAME.assign(b=np.nan),
-    "Column 'c' of chunk 2 holds text": FRAME.assign(c="n/a"),
+    "Column 'c' of chunk 2 holds text, such as 'n/a'": FRAME[:2].assign(c=["7.1", "n/a"]),
     "chunk 2 lacks the column 'c'": FRAME.rename(columns={"c": "C"}),
     "chunk 2 has a column 'd'": FRAME.assign(d=1),
     "chunk 2 has its columns in another order: 'c'": FRAME[["c", "b", "a"]],
@@ -117,6 +117,11 @@ def test_an_interrupted_stream_keeps_its_whole_chunks():
     with pytest.raises(KeyboardInterrupt):
         sketch.update(chunks())
     assert_describes(sketch, X[:1000])
+
+
+def test_the_index_that_pandas_stores_in_parquet_is_no_column(tmp_path):
+    FRAME.sample(frac=1, random_state=0).to_parquet(tmp_path / "shuffled.parquet")
+    assert_describes(fixed().update(pq.ParquetFile(tmp_path / "shuffled.parquet").iter_batches(512)), X)
 
 
 def test_a_path_is_not_rows(folder):

@@ -29,13 +29,14 @@ class Target:
     trust: np.ndarray  # ρ
     covariance: np.ndarray
     axes: np.ndarray
+    smoothness: float  # the pull on the log variances, over the misfit of one frequency
 
     @property
     def moment_weight(self) -> float:
         return 0.3 * len(self.values) / len(self.covariance)
 
 
-def target_of(summary: Summary, k: int, rotate: bool = True) -> Target:
+def target_of(summary: Summary, k: int, rotate: bool = True, smoothness: float = 1 / 16) -> Target:
     """The target for k clusters. Axes along which no row varies are left out."""
     assert summary.moments is not None
     mean, C, s = summary.moments.mean, summary.moments.covariance, summary.moments.scale
@@ -49,7 +50,9 @@ def target_of(summary: Summary, k: int, rotate: bool = True) -> Target:
     centred = values * np.exp(1j * (frequencies @ mean))
     # Single precision: the values have no more digits, and its sines are several times quicker.
     turned = (s * frequencies @ axes.T).astype(np.float32)
-    return Target(turned, centred.astype(np.complex64), trust.astype(np.float32), axes @ C @ axes.T, s * axes)
+    return Target(
+        turned, centred.astype(np.complex64), trust.astype(np.float32), axes @ C @ axes.T, s * axes, smoothness
+    )
 
 # %% ../../nbs/compressive/decoder.ipynb #c92643bb
 class Atoms(NamedTuple):
@@ -126,7 +129,7 @@ def _curvatures(atoms: Atoms, target: Target, pull: float) -> np.ndarray:
     halved_squares, lam, d = target.frequencies**2 / 2, target.moment_weight, atoms.means.shape[1]
     seen = target.trust * _envelopes(atoms, halved_squares) ** 2
     sizes = np.maximum(atoms.weights, 0.3 / len(atoms.weights))[:, None] ** 2  # or a faint atom would be flung away
-    of_variances = sizes * atoms.variances**2 * (seen @ halved_squares**2 + lam / (4 * d)) + pull
+    of_variances = sizes * atoms.variances**2 * (seen @ halved_squares**2 + 0.75 * lam / d) + pull
     return 1e-12 + np.hstack(
         [sizes * (2 * seen @ halved_squares + lam), of_variances, sizes * seen.sum(axis=1)[:, None]]
     )
@@ -135,7 +138,7 @@ def _curvatures(atoms: Atoms, target: Target, pull: float) -> np.ndarray:
 def polish(table: np.ndarray, target: Target, steps: int) -> np.ndarray:
     """At most `steps` of L-BFGS."""
     before = loss(table, target)[0] + 1e-12
-    pull = before / (16 * len(target.values))
+    pull = target.smoothness * before / len(target.values)
     stride = 0.3 * np.sqrt(before / _curvatures(unpack(table), target, pull))
 
     def in_strides(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -168,23 +171,33 @@ def draw(atoms: Atoms, covariance: np.ndarray, n_rows: int, rng: np.random.Gener
     return rows @ _power(rows.T @ rows / n_rows, -0.5) @ _power(covariance, 0.5)
 
 
+def _without_unseen_detail(rows: np.ndarray, variances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    unseen = 1 / (1 + (400 * variances / variances.sum()) ** 4)
+    return np.sqrt(1 - unseen) * rows + np.sqrt(unseen * variances) * rng.normal(size=rows.shape)
+
+
 def stand_ins(
-    summary: Summary, k: int, *, n_runs: int = 4, rotate: bool = True, seed: int = 0, progress: bool = False
+    summary: Summary, k: int, *, use: str = "k-means", n_runs: int = 4, seed: int = 0, progress: bool = False
 ) -> np.ndarray:
-    """Rows that cluster as the sketched ones do, for up to k clusters. They are measured from the sketch's mean."""
+    """Rows that cluster as the sketched ones do, for up to k clusters. They are measured from the sketch's mean.
+
+    `use` is "k-means", or the covariance type of the mixture that will be fitted to them.
+    """
     assert summary.moments is not None
     moments, n_rows = summary.moments, max(12_000, 600 * k)
     if moments.scale == 0:
         return np.zeros((n_rows, len(moments.mean)))
     n_bytes = 160.0 * k * len(summary.values) * n_runs + 32.0 * n_rows * len(moments.mean)
     require_memory(n_bytes, f"Decoding {k:,} clusters", "Ask for fewer, or use a smaller sketch.")
-    target, rng = target_of(summary, k, rotate), np.random.default_rng(seed)
+    target, rng = target_of(summary, k, use != "diag", 1 / 16 if use == "k-means" else 1), np.random.default_rng(seed)
     with progress_bar(progress, "Decoding", unit=" stages") as bar:
         tables = list(parallel_map(lambda own_rng: grow(target, 4 * k, own_rng, bar.update), rng.spawn(n_runs)))
     losses = np.array([loss(table, target)[0] for table in tables])
     good = [unpack(table) for table, value in zip(tables, losses, strict=True) if value <= 2 * losses.min()]
-    rows = draw(Atoms(*map(np.concatenate, zip(*good, strict=True))), target.covariance, n_rows, rng) @ target.axes
-    return np.clip(rows, moments.lower - moments.mean, moments.upper - moments.mean)
+    rows = draw(Atoms(*map(np.concatenate, zip(*good, strict=True))), target.covariance, n_rows, rng)
+    if use in ("full", "tied"):
+        rows = _without_unseen_detail(rows, np.diag(target.covariance), rng)
+    return np.clip(rows @ target.axes, moments.lower - moments.mean, moments.upper - moments.mean)
 
 # %% ../../nbs/compressive/decoder.ipynb #3052bfae
 def warn_if_unreliable(summary: Summary, k: int) -> None:
@@ -203,7 +216,7 @@ def warn_if_unreliable(summary: Summary, k: int) -> None:
     elif (
         not summary.recipe.follows_data
         and moments.scale
-        and not (np.quantile(radii, 0.1) < 3 < np.quantile(radii, 0.9))
+        and not (np.quantile(radii, 0.1) < 5 and np.quantile(radii, 0.9) > 1.2)
     ):
         doubts.append(
             f"The sketch's frequencies do not suit rows of scale {moments.scale:.3g}. Use that scale, or give none."

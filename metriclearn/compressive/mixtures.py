@@ -12,11 +12,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, DensityMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
@@ -57,6 +58,8 @@ class _FromSketch(BaseEstimator):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to the sketch. It is decoded when a result is next asked for."""
         k, whole = self._checked_count(), not (is_dask(X) or is_stream(X))
+        if hasattr(X, "tocsr") and not get_tags(self).input_tags.sparse:
+            raise ValueError("X is sparse, which a Gaussian mixture cannot model. Reduce it with TruncatedSVD first.")
         X = sliceable(X, "X") if whole else X
         if hasattr(self, "sketch_"):
             if whole and X.shape[0] and not isinstance(sample_weight, str):
@@ -86,6 +89,9 @@ class _FromSketch(BaseEstimator):
     def fit_sketch(self, sketch: Sketch) -> Self:
         """Decode a sketch that you have. The estimator keeps a copy, which `partial_fit` adds to."""
         with all_or_nothing(self):
+            sketched_under = summary_of(sketch).recipe.metric
+            if self.metric is not None and not np.array_equal(getattr(self.metric, "components_", 0), sketched_under):
+                raise ValueError("metric is not the one that the sketch was made with. Give it to Sketch instead.")
             self._adopt(copy.copy(sketch))
             self._decoded()
         return self
@@ -105,7 +111,9 @@ class _FromSketch(BaseEstimator):
             self.feature_names_in_ = np.array(summary.names, dtype=object)
 
     def _decoded(self) -> Any:
-        check_is_fitted(self, "sketch_", msg="%(name)s is not fitted: it has seen no rows, so its sketch is empty.")
+        check_is_fitted(
+            self, "sketch_", msg="%(name)s is not fitted: its sketch is empty. Was an iterator already used up?"
+        )
         if self._model is None:
             if (k := self._checked_count()) > self.sketch_.count:
                 raise ValueError(
@@ -116,10 +124,8 @@ class _FromSketch(BaseEstimator):
                 self._model = self._decode(k, as_seed(self.random_state))
         return self._model
 
-    def _stand_ins(self, k: int, seed: int, rotate: bool = True) -> np.ndarray:
-        return stand_ins(
-            summary_of(self.sketch_), k, n_runs=self.n_init, rotate=rotate, seed=seed, progress=self.progress
-        )
+    def _stand_ins(self, k: int, seed: int, use: str = "k-means") -> np.ndarray:
+        return stand_ins(summary_of(self.sketch_), k, use=use, n_runs=self.n_init, seed=seed, progress=self.progress)
 
     def _by_rows(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`function` of the raw rows of one table, mapped and centred as the model is, a block at a time."""
@@ -134,11 +140,6 @@ class _FromSketch(BaseEstimator):
                 parts = [rows[part] for part in blocks(len(rows), BLOCK_ROWS)]
                 results += parallel_map(lambda part: function(summary.mapped(part) - mean), parts)
         return np.concatenate(results)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 # %% ../../nbs/compressive/mixtures.ipynb #6ac5dd85
 class _Centres(NamedTuple):
@@ -181,7 +182,8 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     cluster_centers_ : ndarray of shape (n_clusters, d)
         The centres.
     inertia_ : float
-        The sum of squared distances to the nearest centre, estimated from the sketch. `score` measures it.
+        The sum of squared distances to the nearest centre, estimated from the sketch; it can be 15% off. `score`
+        measures it.
     labels_ : ndarray of shape (n_rows,)
         Only after `fit` on one table, which is then read a second time.
     sketch_ : Sketch
@@ -266,10 +268,21 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def _n_features_out(self) -> int:
         return len(self._decoded().centres)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _decode(self, k: int, seed: int) -> _Centres:
         rows, weight = self._stand_ins(k, seed), self.sketch_._moments().weight
         best = KMeans(k, n_init=10, random_state=seed).fit(rows)
         if self.solver == "auto":
+            if k > 1 and pdist(best.cluster_centers_).min() < 0.06 * self.sketch_._moments().scale:
+                warnings.warn(
+                    "Some centres are closer together than the sketch can resolve, about a sixteenth of the rows' "
+                    "spread. Ask for fewer clusters, or sketch each far-off group of rows on its own.",
+                    stacklevel=2,
+                )
             return _Centres(best.cluster_centers_, weight * best.inertia_ / len(rows))
         centres = (
             clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress).centres
@@ -381,11 +394,11 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
         """The most likely component of each row."""
         return self._by_rows(X, self._decoded().predict)
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit to one table, and return the most likely component of each of its rows."""
         if is_dask(X) or is_stream(X):
             raise ValueError("fit_predict takes one table. Call fit, then predict on each chunk.")
-        return self.fit(X).predict(X)
+        return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each component, for each row."""
@@ -442,14 +455,14 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
         if (
             k > 1
             and kind in ("full", "tied", "diag")
-            and ((variances > 0) & (variances < 1e-3 * variances.mean())).any()
+            and ((variances > 0) & (variances < 1e-2 * variances.mean())).any()
         ):
             warnings.warn(
                 "Some columns vary far less than others, so the sketch hardly sees them, though a mixture would. "
                 "Standardise the columns before sketching.",
                 stacklevel=2,
             )
-        rows = self._stand_ins(k, seed, rotate=kind != "diag")
+        rows = self._stand_ins(k, seed, kind)
         if kind == "identity":
             return _unit_mixture(
                 *identity_em(rows, KMeans(k, n_init=10, random_state=seed).fit(rows).cluster_centers_), seed

@@ -6,6 +6,7 @@
 __all__ = ['names_of', 'sliceable', 'slices', 'with_table', 'is_dask', 'is_stream', 'peek_width', 'absorb', 'absorb_partitions']
 
 # %% ../../nbs/compressive/streams.ipynb #14655aac
+import warnings
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import nullcontext
 from functools import reduce
@@ -14,6 +15,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from .moments import BLOCK_ROWS
 from .summary import Names, Summary, column_mismatch
@@ -31,6 +33,8 @@ def sliceable(table: Any, name: str) -> Any:
     """`table` as something with a `shape`, from which runs of rows can be taken."""
     if hasattr(table, "tocsr"):
         return table.tocsr()
+    if hasattr(table, "drop_columns") and (stored := table.schema.pandas_metadata):  # pandas' index is no feature
+        return table.drop_columns([column for column in stored["index_columns"] if column in table.column_names])
     return table if len(getattr(table, "shape", ())) == 2 else as_table(table, name, min_rows=0)
 
 
@@ -82,6 +86,13 @@ def with_table(summary: Summary, table: Any, weights: Any, name: str, bar: Any =
     return summary
 
 # %% ../../nbs/compressive/streams.ipynb #7eca088e
+_NOT_ROWS = {
+    "Sketch": "Give a sketch to fit_sketch, or add it to another with +.",
+    "ParquetFile": "Pass its iter_batches().",
+    "LazyFrame": "Pass its collect_batches().",
+}
+
+
 def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
@@ -90,6 +101,8 @@ def is_stream(data: Any) -> bool:
     """Whether `data` is a sequence of tables, and not one table."""
     if isinstance(data, str | bytes | PathLike):
         raise ValueError(f"data must be rows, not the path {data!r}. Pass pandas.read_csv(path, chunksize=100_000).")
+    if advice := _NOT_ROWS.get(type(data).__name__):
+        raise ValueError(f"data must be rows, not a {type(data).__name__}. {advice}")
     if isinstance(data, list | tuple):
         return bool(data) and len(getattr(data[0], "shape", ())) == 2
     return isinstance(data, Iterable) and not hasattr(data, "shape") and not hasattr(data, "__array__")
@@ -116,6 +129,8 @@ def absorb(summary: Summary, data: Any, weights: Any, progress: bool) -> Iterato
         if not is_stream(data):
             yield with_table(summary, data, weights, "data", bar)
             return
+        if len(getattr(weights, "shape", ())) == 1:
+            raise ValueError("With chunks, sample_weight must be a column name, or hold an array for each chunk.")
         per_chunk = None if weights is None or isinstance(weights, str) else iter(weights)
         for number, chunk in enumerate(data):
             try:
@@ -125,6 +140,8 @@ def absorb(summary: Summary, data: Any, weights: Any, progress: bool) -> Iterato
                 error.add_note(f"Chunks are counted from 0. The sketch keeps the {number} before this one.")
                 raise
             yield summary
+        if per_chunk is not None and next(per_chunk, None) is not None:
+            raise ValueError("sample_weight has more chunks than data. All the chunks of data were added.")
 
 # %% ../../nbs/compressive/streams.ipynb #fa9a691d
 def _partitions(collection: Any) -> list[Any]:
@@ -145,7 +162,9 @@ def _added(*summaries: Summary) -> Summary:
 def absorb_partitions(summary: Summary, data: Any, weights: Any, progress: bool) -> Summary:
     """The summary with the rows of a Dask array or DataFrame added."""
     from dask import delayed
-    from tqdm.dask import TqdmCallback
+
+    with warnings.catch_warnings(action="ignore"):  # tqdm asks for notebook widgets, which this bar does not use
+        from tqdm.dask import TqdmCallback
 
     parts = _partitions(data)
     per_part = _partitions(weights) if is_dask(weights) else [weights] * len(parts)
@@ -155,5 +174,5 @@ def absorb_partitions(summary: Summary, data: Any, weights: Any, progress: bool)
     level = [delayed(_of_partition)(blank, part, per_part[number], number) for number, part in enumerate(parts)]
     while len(level) > 1:
         level = [delayed(_added)(*level[branch]) for branch in blocks(len(level), 8)]
-    with TqdmCallback(desc="Sketching", delay=2, leave=False) if progress else nullcontext():
+    with TqdmCallback(tqdm_class=tqdm, desc="Sketching", delay=2, leave=False) if progress else nullcontext():
         return summary.plus(level[0].compute())

@@ -52,6 +52,10 @@ def checked_recipe(size: Any, scale: Any, frequencies: Any, metric: Any, random_
         )
     L = None if metric is None else as_table(metric.components_, "metric").copy()
     if frequencies is None:
+        if not np.isscalar(size):
+            raise ValueError(
+                "size must be a number of frequencies, about 5kd for k clusters in d columns. Give rows to update."
+            )
         scale = None if scale is None else check_number(scale, "scale", 1e-150, 1e150)
         return Recipe(check_count(size, "size"), int(random_state), scale, metric=L)
     if scale is not None:

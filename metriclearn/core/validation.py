@@ -6,6 +6,7 @@
 __all__ = ['column_names', 'as_table', 'check_number', 'check_count', 'check_choice', 'as_seed', 'all_or_nothing']
 
 # %% ../../nbs/core/validation.ipynb #5439b576
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -31,8 +32,8 @@ def _numeric_column(column: Any, where: str) -> np.ndarray:
         values = np.where(column.isna(), np.nan, values)
     if values.dtype.kind in "biuf":
         return values
-    text = next((value for value in values if isinstance(value, str | bytes)), None)
-    if text is not None:
+    if texts := [value for value in values if isinstance(value, str | bytes)]:
+        text = next((value for value in texts if not re.fullmatch(r"[-+\d.eE]+", str(value))), texts[0])
         raise ValueError(f"{where} holds text, such as {str(text)!r}. Convert it to numbers, encode it or drop it.")
     try:
         if values.dtype.kind == "O":
