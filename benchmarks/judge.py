@@ -42,7 +42,9 @@ def pgdm_value(Z: np.ndarray, similar: np.ndarray, dissimilar: np.ndarray) -> fl
 def dml_eig_value(Z: np.ndarray, y: np.ndarray) -> float:
     """The least squared dissimilar distance, on the same scale."""
     sizes = np.bincount(y)
-    near = sum(n * n * Z[y == label].var(axis=0).sum() for label, n in enumerate(sizes)) / (sizes * (sizes - 1) / 2).sum()
+    near = (
+        sum(n * n * Z[y == label].var(axis=0).sum() for label, n in enumerate(sizes)) / (sizes * (sizes - 1) / 2).sum()
+    )
     return min(far.min() for _, far in _to_other_classes(Z, y)) / near
 
 

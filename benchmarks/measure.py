@@ -20,7 +20,9 @@ import numpy as np
 RESULTS = Path(__file__).with_name("results")
 
 
-def measure(method: str, *, python: str = sys.executable, limit: int = 600, threads: int | None = None, **arguments) -> dict:
+def measure(
+    method: str, *, python: str = sys.executable, limit: int = 600, threads: int | None = None, **arguments
+) -> dict:
     """The call's results, with `seconds` and `peak_mb`. Past `limit` seconds it is stopped, and `stopped` is set."""
     environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
     with tempfile.TemporaryDirectory() as name:
@@ -82,10 +84,17 @@ def record(file: str, suite: str, rows: list[dict]) -> None:
     """Replace one suite's rows in a results file, with the machine and the day that gave them."""
     path = RESULTS / f"{file}.json"
     cpu = Path("/proc/cpuinfo")
-    processor = cpu.read_text().split("model name")[1].split(":")[1].splitlines()[0].strip() if cpu.exists() else platform.processor()
+    processor = (
+        cpu.read_text().split("model name")[1].split(":")[1].splitlines()[0].strip()
+        if cpu.exists()
+        else platform.processor()
+    )
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "numba"))
     setting = f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}; {date.today()}"
-    short = [{key: float(f"{value:.6g}") if isinstance(value, float) else value for key, value in row.items()} for row in rows]
+    short = [
+        {key: float(f"{value:.6g}") if isinstance(value, float) else value for key, value in row.items()}
+        for row in rows
+    ]
     suites = {**(json.loads(path.read_text()) if path.exists() else {}), suite: {"setting": setting, "rows": short}}
     text = json.dumps(suites).replace('{"case"', '\n  {"case"').replace("]}, ", "]},\n")  # a row to a line
     path.write_text(text + "\n")

@@ -122,7 +122,9 @@ def pycle(X, k):
     np.random.seed(0)
     d = X.shape[1]
     covariance = sketching.estimate_Sigma(X, 100, n0=min(len(X), 10_000))
-    features = sketching.SimpleFeatureMap("ComplexExponential", sketching.drawFrequencies("ARKM", d, 5 * k * d, covariance))
+    features = sketching.SimpleFeatureMap(
+        "ComplexExponential", sketching.drawFrequencies("ARKM", d, 5 * k * d, covariance)
+    )
     values = sketching.computeSketch(X, features, batch_size=2000)
     bounds = np.array([X.min(axis=0), X.max(axis=0)])
     return {"centres": compressive_learning.CLOMPR("k-means", values, features, k, bounds)[1]}

@@ -47,7 +47,10 @@ def lmnn(folder: Folder, peer) -> Iterator[dict]:
 def lmnn_large(folder: Folder, peer) -> Iterator[dict]:
     for name, d in [("fashion_mnist", 50), ("mnist", 164)]:
         name, split = (name, folder.reduced(name, d)) if folder.has(name) else ("generated", generated(60_000, d))
-        case, fit = f"{name}, 60,000 × {d}", measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, X=split.X, y=split.y)
+        case, fit = (
+            f"{name}, 60,000 × {d}",
+            measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, X=split.X, y=split.y),
+        )
         yield row(case, "metriclearn", fit, split, partial(judge.lmnn_loss, y=split.y, targets=fit["targets"]))
         yield row(case, "one search", measure("search", X=split.X) | {"L": np.eye(d)}, split)
 
@@ -60,21 +63,33 @@ def pgdm(folder: Folder, peer) -> Iterator[dict]:
         pairs = {"similar": drawn[same][:2000], "dissimilar": drawn[~same][:2000]}
         fit = measure("ours", learner="PGDM", settings={"floor": 0, "ridge": 0}, X=split.X, **pairs)
         yield row(name, "metriclearn", fit, split, partial(judge.pgdm_value, **pairs))
-        yield row(name, "metric-learn", peer("metric_learn_mmc", limit=20, X=split.X, **pairs), split, partial(judge.pgdm_value, **pairs))
+        yield row(
+            name,
+            "metric-learn",
+            peer("metric_learn_mmc", limit=20, X=split.X, **pairs),
+            split,
+            partial(judge.pgdm_value, **pairs),
+        )
 
 
 def dml_eig(folder: Folder, peer) -> Iterator[dict]:
     for name, split in small_sets(folder, SMALL[:4]):
         for method, solver in [("metriclearn", "auto"), ("Algorithm 2", "frank-wolfe")]:
             settings = {"nu": 0, "ridge": 0, "max_pairs": None, "solver": solver, "max_iter": 10**9}
-            fit = measure("ours", limit=30 if name == "digits" else 15, learner="DMLEig", settings=settings, X=split.X, y=split.y)
+            fit = measure(
+                "ours", limit=30 if name == "digits" else 15, learner="DMLEig", settings=settings, X=split.X, y=split.y
+            )
             yield row(name, method, fit, split, partial(judge.dml_eig_value, y=split.y))
 
 
 def pairs_large(folder: Folder, peer) -> Iterator[dict]:
     real = folder.has("fashion_mnist")
     split = folder.reduced("fashion_mnist", 107) if real else generated(65_000, 107)
-    case, X, y = f"{'fashion_mnist' if real else 'generated'}, 70,000 × 107", np.r_[split.X, split.X_test], np.r_[split.y, split.y_test]
+    case, X, y = (
+        f"{'fashion_mnist' if real else 'generated'}, 70,000 × 107",
+        np.r_[split.X, split.X_test],
+        np.r_[split.y, split.y_test],
+    )
     for learner in ("PGDM", "DMLEig"):
         yield row(case, learner, measure("ours", learner=learner, settings={}, X=X, y=y))
     yield row(case, "one search", measure("search", X=X))
@@ -107,7 +122,9 @@ def clustering(folder: Folder, peer) -> Iterator[dict]:
         yield row("k-means, 200,000 rows", method, fit, **error)
     for method in ("metriclearn", "GaussianMixture"):
         fit = measure("mixture", compressive=method == "metriclearn", **given)
-        yield row("mixture", method, fit, nats=judge.log_density(held_out, fit["weights"], fit["means"], fit["variances"]))
+        yield row(
+            "mixture", method, fit, nats=judge.log_density(held_out, fit["weights"], fit["means"], fit["variances"])
+        )
 
 
 def growth(folder: Folder, peer) -> Iterator[dict]:
@@ -127,10 +144,11 @@ def growth(folder: Folder, peer) -> Iterator[dict]:
 
 
 _START_UP = """
-import time, sklearn.datasets, sklearn.neighbors
+import time, sklearn
 marks = [time.perf_counter()]
 import metriclearn
 marks.append(time.perf_counter())
+import sklearn.datasets
 metriclearn.{}(progress=False).fit(*sklearn.datasets.load_wine(return_X_y=True))
 print(marks[1] - marks[0], time.perf_counter() - marks[1])
 """
@@ -148,7 +166,10 @@ def start_up(folder: Folder, peer) -> Iterator[dict]:
     yield {"case": "import, after scikit-learn", "method": "metriclearn", "seconds": float(np.median(imports))}
 
 
-SUITES = {suite.__name__: suite for suite in (lmnn, lmnn_large, pgdm, dml_eig, pairs_large, kernels, clustering, growth, start_up)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (lmnn, lmnn_large, pgdm, dml_eig, pairs_large, kernels, clustering, growth, start_up)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -159,6 +180,13 @@ if __name__ == "__main__":
     for name in options.suites or SUITES:
         rows = []
         for result in SUITES[name](Folder(options.data), partial(measure, python=options.peers, limit=PEER_LIMIT)):
-            print(name, *(f"{key}={value:.5g}" if isinstance(value, float) else f"{key}={value}" for key, value in result.items()), flush=True)
+            print(
+                name,
+                *(
+                    f"{key}={value:.5g}" if isinstance(value, float) else f"{key}={value}"
+                    for key, value in result.items()
+                ),
+                flush=True,
+            )
             rows.append(result)
         record("speed", name, rows)

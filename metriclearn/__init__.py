@@ -9,8 +9,9 @@ __all__ = ['LMNN', 'PGDM', 'DMLEig', 'RCA', 'POLA', 'Mahalanobis', 'Certificate'
            'plot_matrix', 'plot_rows', 'plot_weights']
 
 # %% ../nbs/api.ipynb #4dbaf179
-from .compressive.mixtures import CompressiveGaussianMixture as CompressiveGaussianMixture
-from .compressive.mixtures import CompressiveKMeans as CompressiveKMeans
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .compressive.sketching import Sketch as Sketch
 from .metric.dml_eig import DMLEig as DMLEig
 from .metric.lmnn import LMNN as LMNN
@@ -19,14 +20,32 @@ from .metric.pgdm import PGDM as PGDM
 from .metric.pola import POLA as POLA
 from .metric.rca import RCA as RCA
 from .metric.sdp import Certificate as Certificate
-from .tools.evaluation import compare as compare
-from .tools.plots import plot_comparison as plot_comparison
-from .tools.plots import plot_distances as plot_distances
-from .tools.plots import plot_elbow as plot_elbow
-from .tools.plots import plot_gap as plot_gap
-from .tools.plots import plot_matrix as plot_matrix
-from .tools.plots import plot_rows as plot_rows
-from .tools.plots import plot_weights as plot_weights
+
+if TYPE_CHECKING:
+    from metriclearn.compressive.mixtures import CompressiveGaussianMixture as CompressiveGaussianMixture
+    from metriclearn.compressive.mixtures import CompressiveKMeans as CompressiveKMeans
+    from metriclearn.tools.evaluation import compare as compare
+    from metriclearn.tools.plots import plot_comparison as plot_comparison
+    from metriclearn.tools.plots import plot_distances as plot_distances
+    from metriclearn.tools.plots import plot_elbow as plot_elbow
+    from metriclearn.tools.plots import plot_gap as plot_gap
+    from metriclearn.tools.plots import plot_matrix as plot_matrix
+    from metriclearn.tools.plots import plot_rows as plot_rows
+    from metriclearn.tools.plots import plot_weights as plot_weights
+
+# %% ../nbs/api.ipynb #a5ae9c8d
+_ON_FIRST_USE = {"Compressive": "compressive.mixtures", "compare": "tools.evaluation", "plot_": "tools.plots"}
+
+
+def __getattr__(name: str) -> Any:
+    for prefix, module in _ON_FIRST_USE.items():
+        if name.startswith(prefix) and name in __dir__():
+            return getattr(import_module(f"metriclearn.{module}"), name)
+    raise AttributeError(f"module 'metriclearn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals()["__all__"], "__version__"]
 
 # %% ../nbs/api.ipynb #2c65b879
 _all_ = [

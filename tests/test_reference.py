@@ -11,7 +11,7 @@ import metriclearn
 
 @pytest.mark.parametrize("name", metriclearn.__all__)
 def test_the_example_prints_what_it_says(name):
-    names = {**vars(metriclearn), "np": np}
+    names = {**{public: getattr(metriclearn, public) for public in metriclearn.__all__}, "np": np}
     example = doctest.DocTestParser().get_doctest(names[name].__doc__, names, name, None, None)
     result = doctest.DocTestRunner().run(example)
     plt.close("all")

@@ -191,7 +191,8 @@ def stand_ins(
     require_memory(n_bytes, f"Decoding {k:,} clusters", "Ask for fewer, or use a smaller sketch.")
     target, rng = target_of(summary, k, use != "diag", 1 / 16 if use == "k-means" else 1), np.random.default_rng(seed)
     with progress_bar(progress, "Decoding", unit=" stages") as bar:
-        tables = list(parallel_map(lambda own_rng: grow(target, 4 * k, own_rng, bar.update), rng.spawn(n_runs)))
+        each = parallel_map if k * len(target.values) > 25_000 else map  # small runs only queue for the interpreter
+        tables = list(each(lambda own_rng: grow(target, 4 * k, own_rng, bar.update), rng.spawn(n_runs)))
     losses = np.array([loss(table, target)[0] for table in tables])
     good = [unpack(table) for table, value in zip(tables, losses, strict=True) if value <= 2 * losses.min()]
     rows = draw(Atoms(*map(np.concatenate, zip(*good, strict=True))), target.covariance, n_rows, rng)

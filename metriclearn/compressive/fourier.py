@@ -9,7 +9,7 @@ __all__ = ['fourier_sums']
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from ..core.runtime import blocks, kernel
+from ..core.runtime import kernel
 
 # %% ../../nbs/compressive/fourier.ipynb #4f1e1f2d
 def _quartic(series: Chebyshev) -> tuple[np.float32, ...]:
@@ -68,6 +68,26 @@ def _centre_tile(X: np.ndarray, centre: np.ndarray, units: np.ndarray) -> tuple[
             squared_lengths[i] += value * value
     return columns, squared_lengths
 
+
+@kernel
+def _add_tiles(
+    X: np.ndarray,
+    centre: np.ndarray,
+    units: np.ndarray,
+    weights: np.ndarray,
+    cycles: np.ndarray,
+    fastest: float,
+    sums: np.ndarray,
+) -> None:
+    """The loop over tiles is compiled too: in Python it would hold the interpreter lock, and threads would queue for it."""
+    single_cycles = cycles.astype(np.float32)
+    for start in range(0, len(X), _TILE_ROWS):
+        columns, squared_lengths = _centre_tile(X[start : start + _TILE_ROWS], centre, units)
+        if fastest * np.sqrt(squared_lengths.max()) <= _SINGLE_PRECISION_TURNS:
+            _add_tile(columns.astype(np.float32), weights[start : start + _TILE_ROWS], single_cycles, sums)
+        else:
+            _add_tile(columns, weights[start : start + _TILE_ROWS], cycles, sums)
+
 # %% ../../nbs/compressive/fourier.ipynb #d1c454d8
 def fourier_sums(X: np.ndarray, weights: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     """The sums Σᵢ weights[i] exp(−i frequencies[j]·X[i]), to about six digits of the total weight.
@@ -86,16 +106,12 @@ def fourier_sums(X: np.ndarray, weights: np.ndarray, frequencies: np.ndarray) ->
     ndarray of shape (m,), complex
     """
     X = np.ascontiguousarray(X)
-    centre = np.median(X[:: max(1, len(X) // 15)], axis=0)
+    few = np.sort(X[:: max(1, len(X) // 15)], axis=0)
+    centre = few[len(few) // 2]
     largest = np.abs(frequencies).max(axis=0)
     cycles = np.ascontiguousarray(frequencies / np.where(largest > 0, largest, 1))
-    single_cycles, fastest = cycles.astype(np.float32), np.linalg.norm(cycles, axis=1).max()
+    fastest = np.linalg.norm(cycles, axis=1).max()
     shares, units = (weights / weights.max()).astype(np.float32), largest / (2 * np.pi)
     sums = np.zeros(len(frequencies), dtype=complex)
-    for tile in blocks(len(X), _TILE_ROWS):
-        columns, squared_lengths = _centre_tile(X[tile], centre, units)
-        if fastest * np.sqrt(squared_lengths.max()) <= _SINGLE_PRECISION_TURNS:
-            _add_tile(columns.astype(np.float32), shares[tile], single_cycles, sums)
-        else:
-            _add_tile(columns, shares[tile], cycles, sums)
+    _add_tiles(X, centre, units, shares, cycles, fastest, sums)
     return weights.max() * sums * np.exp(-1j * (frequencies @ centre))

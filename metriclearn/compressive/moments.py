@@ -63,7 +63,7 @@ def merge_moments(a: Moments, b: Moments, sign: int = 1) -> Moments:
     )
 
 # %% ../../nbs/compressive/moments.ipynb #3f0ae7b1
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 16384
 
 
 @kernel

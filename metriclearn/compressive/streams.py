@@ -39,7 +39,7 @@ def sliceable(table: Any, name: str) -> Any:
 
 
 def slices(table: Any, name: str) -> Iterator[tuple[slice, np.ndarray]]:
-    """Runs of about 16 MB of a sliceable table's rows, checked."""
+    """Runs of about 32 MB of a sliceable table's rows, checked."""
     n_rows, width = table.shape
     for rows in blocks(n_rows, BLOCK_ROWS * max(1, 256 // max(1, width))):
         yield rows, as_table(getattr(table, "iloc", table)[rows], name, first_row=rows.start)

@@ -121,11 +121,20 @@ def measure(problem: Problem, L: np.ndarray, width: float, source: Source) -> Pu
     for slots, pairs in source(Z, 1 + near.max(axis=1) + width / 2):
         weights = squared_distances(Z, pairs)
         sums += _hinges(near, slots, weights, width, on_targets)
-        G += forces(X, pairs, weights)
-    return Push(sums[0], sums[1], sums[2], moment(X, G - forces(X, problem.triplets.pull, on_targets.ravel())))
+        forces(X, pairs, weights, onto=G)
+    return Push(sums[0], sums[1], sums[2], moment(X, forces(X, problem.triplets.pull, -on_targets.ravel(), onto=G)))
 
 # %% ../../nbs/metric/lmnn.ipynb #af5d7a02
 _ROOM, _ROOM_PER_ROW = 4_000_000, 150
+
+
+def _some_slots(count: int) -> np.ndarray:
+    return np.unique(np.linspace(0, count - 1, 100).astype(int))
+
+
+def _few_within(triplets: Triplets, Z: np.ndarray, radii: np.ndarray) -> bool:
+    some = _some_slots(len(radii))
+    return bool(np.mean(triplets.nearest_impostors(Z, some) < radii[some]) < 0.2)
 
 
 class WorkingSet:
@@ -153,7 +162,7 @@ class WorkingSet:
 
     def _renewing(self, Z: np.ndarray, radii: np.ndarray) -> Iterator[Impostors]:
         triplets, radii = self.problem.triplets, radii * (1 + self.slack)
-        if len(self.impostors.slots) < len(radii):  # with so few to hold it up, M could collapse
+        if len(self.impostors.slots) < len(radii) and _few_within(triplets, Z, radii):  # M could collapse unopposed
             first = triplets.nearest_impostors(Z, np.arange(len(radii)))
             radii = np.where(np.isfinite(first) & (radii > 0), np.maximum(radii, first * (1 + 1e-6)), radii)
         self._beyond = squared_distances(Z, self.impostors.pairs) / radii[self.impostors.slots]
@@ -172,8 +181,7 @@ class WorkingSet:
 def first_factor(problem: Problem) -> np.ndarray:
     """A multiple of the identity to start from, or zero if there are no triplets to satisfy."""
     X, n_slots = problem.X, len(problem.triplets.pull) // problem.triplets.k
-    some = np.unique(np.linspace(0, n_slots - 1, 100).astype(int))
-    far = problem.triplets.nearest_impostors(X, some)
+    far = problem.triplets.nearest_impostors(X, _some_slots(n_slots))
     if np.isinf(far).all():
         far = problem.triplets.nearest_impostors(X, np.arange(n_slots))
     length = max(squared_distances(X, problem.triplets.pull).mean(), far[far > 0].min(initial=np.inf))

@@ -51,19 +51,20 @@ def _add_forces(X: np.ndarray, pairs: np.ndarray, weights: np.ndarray, G: np.nda
                 on_second[column] -= force[column]
 
 
-def forces(X: np.ndarray, pairs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The array G, shaped like X, for which `X.T @ G` is the weighted scatter of the pairs."""
+def forces(X: np.ndarray, pairs: np.ndarray, weights: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
+    """The array G, shaped like X, for which `X.T @ G` is the weighted scatter of the pairs. It may be added `onto` another."""
+    total = np.zeros(X.shape) if onto is None else onto
 
     def of_part(part: slice) -> np.ndarray:
-        G = np.zeros(X.shape)
+        G = np.zeros(X.shape) if part.start else total
         _add_forces(X, pairs[part], weights[part], G)
         return G
 
-    # Each task has a G of its own, so it must have enough pairs to pay for one.
-    parts = parallel_map(of_part, blocks(len(pairs), max(_PAIRS_PER_TASK, 8 * len(X))) or [slice(0)])
-    total = next(parts)
-    for G in parts:
-        total += G
+    # Every task but the first needs a G of its own, and so enough pairs to pay for one. A power of two shares out evenly.
+    n_tasks = 1 << max(0, (len(pairs) // max(_PAIRS_PER_TASK // 2, 8 * len(X))).bit_length() - 1)
+    for G in parallel_map(of_part, blocks(len(pairs), len(pairs) // n_tasks + 1)):
+        if G is not total:
+            total += G
     return total
 
 # %% ../../nbs/metric/pairs.ipynb #e521d408
