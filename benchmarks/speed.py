@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 import judge
 import numpy as np
@@ -34,14 +35,18 @@ def small_sets(folder: Folder, names: list[str]) -> Iterator[tuple[str, Split]]:
 
 
 def lmnn(folder: Folder, peer) -> Iterator[dict]:
-    for name, split in small_sets(folder, SMALL):
+    """On the columns as they come, and on standardised ones, where the peers finish sooner."""
+    for name, columns in product(filter(folder.has, SMALL), ("raw", "standardised")):
+        split = folder.split(name, standardise=columns == "standardised")
         given = {"X": split.X, "y": split.y, "targets": judge.targets(split.X, split.y)}
         loss = partial(judge.lmnn_loss, y=split.y, targets=given["targets"])
-        yield row(name, "metriclearn", measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, **given), split, loss)
-        yield row(name, "pylmnn", peer("pylmnn", **given), split, loss)
+        judged = partial(row, name, split=split, objective=loss, columns=columns)
+        yield judged("metriclearn", measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, **given))
+        yield judged("pylmnn", peer("pylmnn", **given))
         if name in SMALL[:5]:
-            yield row(name, "metric-learn", peer("metric_learn_lmnn", **given), split, loss)
-            yield row(name, "NCA", measure("nca", limit=PEER_LIMIT, X=split.X, y=split.y), split)
+            yield judged("metric-learn", peer("metric_learn_lmnn", **given))
+            if columns == "standardised":
+                yield judged("NCA", measure("nca", limit=PEER_LIMIT, X=split.X, y=split.y), objective=None)
 
 
 def lmnn_large(folder: Folder, peer) -> Iterator[dict]:

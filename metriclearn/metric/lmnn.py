@@ -10,7 +10,7 @@ __all__ = ['Source', 'Problem', 'pose', 'dual_bound', 'violations', 'push_matrix
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -118,7 +118,7 @@ def measure(problem: Problem, L: np.ndarray, width: float, source: Source) -> Pu
     X, Z = problem.X, mapped(problem.X, L)
     near = problem.triplets.near(Z)
     sums, on_targets, G = np.zeros(3), np.zeros(near.shape), np.zeros(X.shape)
-    for slots, pairs in source(Z, 1 + near.max(axis=1) + width / 2):
+    for slots, pairs in source(Z, 1 + reduce(np.maximum, near.T) + width / 2):
         weights = squared_distances(Z, pairs)
         sums += _hinges(near, slots, weights, width, on_targets)
         forces(X, pairs, weights, onto=G)
@@ -248,7 +248,7 @@ class _Round:
         return as_multipliers(self.problem, impostors, self.ceiling * slopes)
 
 # %% ../../nbs/metric/lmnn.ipynb #93bfd567
-_FIRST_WIDTH = 0.25
+_FIRST_WIDTH = 0.17
 
 
 def solve_by_working_set(problem: Problem, L: np.ndarray, bracket: Bracket, seed: int = 0) -> None:

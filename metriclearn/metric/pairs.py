@@ -6,6 +6,8 @@
 __all__ = ['as_pairs', 'squared_distances', 'forces', 'moment', 'scatter', 'mapped', 'compact']
 
 # %% ../../nbs/metric/pairs.ipynb #44bff4e5
+from functools import reduce
+
 import numpy as np
 
 from ..core.runtime import blocks, kernel, parallel_map
@@ -17,10 +19,9 @@ _PAIRS_PER_TASK = 1 << 16
 @kernel
 def _distances(Z: np.ndarray, pairs: np.ndarray, out: np.ndarray) -> None:
     for p in range(len(pairs)):
-        first, second = Z[pairs[p, 0]], Z[pairs[p, 1]]
-        total = 0.0
-        for column in range(len(first)):
-            total += (first[column] - second[column]) ** 2
+        first, second, total = np.uint32(pairs[p, 0]), np.uint32(pairs[p, 1]), 0.0  # unsigned: no wrap-around test
+        for column in range(Z.shape[1]):
+            total += (Z[first, column] - Z[second, column]) ** 2
         out[p] = total
 
 
@@ -38,17 +39,19 @@ def squared_distances(Z: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 # %% ../../nbs/metric/pairs.ipynb #c66f267a
 @kernel
 def _add_forces(X: np.ndarray, pairs: np.ndarray, weights: np.ndarray, G: np.ndarray) -> None:
-    force = np.empty(X.shape[1])
     for p in range(len(pairs)):
-        weight = weights[p]
+        first, second, weight = np.uint32(pairs[p, 0]), np.uint32(pairs[p, 1]), weights[p]
         if weight != 0:
-            first, second = X[pairs[p, 0]], X[pairs[p, 1]]
-            on_first, on_second = G[pairs[p, 0]], G[pairs[p, 1]]
-            for column in range(len(force)):
-                force[column] = weight * (first[column] - second[column])
-                on_first[column] += force[column]
-            for column in range(len(force)):
-                on_second[column] -= force[column]
+            for column in range(X.shape[1]):
+                G[first, column] += weight * (X[first, column] - X[second, column])
+            for column in range(X.shape[1]):
+                G[second, column] -= weight * (X[first, column] - X[second, column])
+
+
+def _tasks(n_pairs: int, X: np.ndarray) -> list[slice]:
+    """Runs of pairs for the threads. Each but the first needs a G of its own, and so enough pairs to pay for one."""
+    count = min(n_pairs // (5 * len(X)), n_pairs * (8 + X.shape[1]) // 500_000)
+    return blocks(n_pairs, n_pairs // (1 if count < 2 else 2 if count < 16 else 8) + 1)
 
 
 def forces(X: np.ndarray, pairs: np.ndarray, weights: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
@@ -60,9 +63,7 @@ def forces(X: np.ndarray, pairs: np.ndarray, weights: np.ndarray, onto: np.ndarr
         _add_forces(X, pairs[part], weights[part], G)
         return G
 
-    # Every task but the first needs a G of its own, and so enough pairs to pay for one. A power of two shares out evenly.
-    n_tasks = 1 << max(0, (len(pairs) // max(_PAIRS_PER_TASK // 2, 8 * len(X))).bit_length() - 1)
-    for G in parallel_map(of_part, blocks(len(pairs), len(pairs) // n_tasks + 1)):
+    for G in parallel_map(of_part, _tasks(len(pairs), X)):
         if G is not total:
             total += G
     return total
@@ -72,7 +73,7 @@ def moment(X: np.ndarray, G: np.ndarray, diagonal: bool = False) -> np.ndarray:
     """The symmetric part of `X.T @ G`, summed by blocks of rows; or only its diagonal, as a vector."""
     if diagonal:
         return np.einsum("ij,ij->j", X, G)
-    product = sum(parallel_map(lambda rows: X[rows].T @ G[rows], blocks(len(X), 4096)), np.zeros((X.shape[1],) * 2))
+    product = reduce(np.add, parallel_map(lambda rows: X[rows].T @ G[rows], blocks(len(X), 2048)))
     return (product + product.T) / 2
 
 
@@ -86,7 +87,7 @@ def mapped(X: np.ndarray, L: np.ndarray) -> np.ndarray:
     if L.ndim == 1:
         return X * L
     Z = np.empty((len(X), len(L)))
-    list(parallel_map(lambda rows: np.matmul(X[rows], L.T, out=Z[rows]), blocks(len(X), 4096)))
+    list(parallel_map(lambda rows: np.matmul(X[rows], L.T, out=Z[rows]), blocks(len(X), 2048)))
     return Z
 
 # %% ../../nbs/metric/pairs.ipynb #c4353f0c

@@ -8,6 +8,7 @@ __all__ = ['Triplets', 'neighbour_space', 'find_targets', 'as_targets', 'Imposto
 # %% ../../nbs/metric/triplets.ipynb #ba4cc996
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -87,7 +88,13 @@ class LabelTriplets(_Slots):
 
     def near(self, Z: np.ndarray) -> np.ndarray:
         """Minus infinity where a row names itself for want of a target, so that no margin is broken there."""
-        return np.where(np.equal(*self.pull.T).reshape(-1, self.k), -np.inf, super().near(Z))
+        near = super().near(Z)
+        near.flat[self._missing] = -np.inf
+        return near
+
+    @cached_property
+    def _missing(self) -> np.ndarray:
+        return np.flatnonzero(np.equal(*self.pull.T))
 
     def within(self, groups: np.ndarray) -> Self:
         return replace(self, groups=groups)
