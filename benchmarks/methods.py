@@ -100,7 +100,7 @@ def stream(n):
 def compressive_k_means(X, k):
     from metriclearn import CompressiveKMeans
 
-    return {"centres": CompressiveKMeans(k, progress=False).fit(X).cluster_centers_}
+    return {"centres": CompressiveKMeans(k, progress=False).partial_fit(X).cluster_centers_}  # `fit` would label the rows too
 
 
 def k_means(X, k, n_init, sample=None):
@@ -113,7 +113,11 @@ def k_means(X, k, n_init, sample=None):
 def mini_batch_k_means(X, k):
     from sklearn.cluster import MiniBatchKMeans
 
-    return {"centres": MiniBatchKMeans(k, n_init=10, random_state=0).fit(X).cluster_centers_}
+    # One pass by `partial_fit`. `fit` draws each batch in time proportional to all the rows, and takes many minutes.
+    model = MiniBatchKMeans(k, compute_labels=False, random_state=0)
+    for start in range(0, len(X), 16_384):
+        model.partial_fit(X[start : start + 16_384])
+    return {"centres": model.cluster_centers_}
 
 
 def pycle(X, k):
