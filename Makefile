@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export refresh bench install-check
+.PHONY: demo test lint export refresh lab docs test-site bench papers install-check
 
 demo: $(VENV)/.runtime
 	"$(BIN)/python" -m metriclearn.tools.demo
@@ -12,7 +12,7 @@ demo: $(VENV)/.runtime
 # Both cores go to running tests side by side, so each test gets one thread unless it asks for more.
 test: lint
 	OMP_NUM_THREADS=1 MPLBACKEND=Agg "$(BIN)/nbdev_test" --n_workers 2 --do_print
-	OMP_NUM_THREADS=1 MPLBACKEND=Agg "$(BIN)/pytest" -q -n 2 --dist worksteal --cov --cov-report=term:skip-covered
+	OMP_NUM_THREADS=1 MPLBACKEND=Agg "$(BIN)/pytest" -q -n 2 --dist worksteal --ignore tests/site --cov --cov-report=term:skip-covered
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .
@@ -35,6 +35,20 @@ refresh: export
 # Beside the peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
 bench: $(VENV)/.runtime .venv-peers/.ready
 	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
+
+# The papers' experiments: `make papers DATA=folder`.
+papers: $(VENV)/.runtime
+	"$(BIN)/python" benchmarks/papers.py $(if $(DATA),--data "$(DATA)") $(SUITES)
+
+lab: $(VENV)/.dev
+	"$(BIN)/python" -m pip install --quiet jupyterlab
+	"$(BIN)/jupyter" lab nbs
+
+docs: $(VENV)/.dev
+	"$(BIN)/python" .ci/build_site.py
+
+test-site: docs
+	"$(BIN)/pytest" -q -n 2 tests/site
 
 install-check:
 	PYTHON="$(PYTHON)" bash .ci/install-check

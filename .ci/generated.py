@@ -1,5 +1,7 @@
 """Write, or check, the files that come from the notebooks: the package and the README."""
 
+import base64
+import re
 import shutil
 import subprocess
 import sys
@@ -9,18 +11,29 @@ from pathlib import Path
 import nbformat
 
 ROOT = Path(__file__).parents[1]
+README, PICTURE = Path("README.md"), Path(".github/home.png")
 
 
-def readme() -> str:
-    """The home page as Markdown: its text, the code that it shows, and what that code printed."""
-    parts = ["<!-- Generated from nbs/index.ipynb by `make export`. Edit that notebook. -->"]
+def readme() -> dict[Path, bytes]:
+    """The home page as Markdown, and its picture."""
+    parts, files = ["<!-- Generated from nbs/index.ipynb by `make export`. Edit that notebook. -->"], {}
     for cell in nbformat.read(ROOT / "nbs/index.ipynb", as_version=4).cells:
         if cell.cell_type == "markdown":
             parts.append(cell.source)
-        elif "#| hide" not in cell.source:
+            continue
+        if not cell.source.startswith(("#| hide", "#| echo: false")):
             parts.append(f"```python\n{cell.source}\n```")
-            parts += [f"```text\n{output.text.rstrip()}\n```" for output in cell.outputs if "text" in output]
-    return "\n\n".join(parts) + "\n"
+        for output in cell.outputs:
+            if "text" in output:
+                parts.append(f"```text\n{output.text.rstrip()}\n```")
+            elif "image/png" in output.data:
+                files[PICTURE] = base64.b64decode(output.data["image/png"])
+                alt = re.search(r'fig-alt: "(.*)"', cell.source)[1]
+                parts.append(f"![{alt}]({PICTURE.as_posix()})")
+            else:
+                parts.append(output.data["text/markdown"])
+    text = re.sub(r"\]\(([\w/]+\.(ipynb|qmd))", r"](nbs/\1", "\n\n".join(parts))
+    return {**files, README: f"{text}\n".encode()}
 
 
 def modules(root: Path) -> dict[Path, bytes]:
@@ -33,11 +46,12 @@ def generated() -> dict[Path, bytes]:
         shutil.copytree(ROOT / "nbs", Path(folder) / "nbs")
         shutil.copy(ROOT / "settings.ini", folder)
         subprocess.run([Path(sys.executable).with_name("nbdev_export")], cwd=folder, check=True)
-        return {**modules(Path(folder)), Path("README.md"): readme().encode()}
+        return {**modules(Path(folder)), **readme()}
 
 
 def main(action: str) -> None:
-    wanted, present = generated(), {**modules(ROOT), Path("README.md"): (ROOT / "README.md").read_bytes()}
+    wanted = generated()
+    present = modules(ROOT) | {path: (ROOT / path).read_bytes() for path in (README, PICTURE) if (ROOT / path).exists()}
     stale = sorted(path for path in wanted.keys() | present.keys() if wanted.get(path) != present.get(path))
     if action == "check" and stale:
         sys.exit(f"These do not match the notebooks; run `make export`: {', '.join(map(str, stale))}")

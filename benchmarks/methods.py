@@ -100,7 +100,9 @@ def stream(n):
 def compressive_k_means(X, k):
     from metriclearn import CompressiveKMeans
 
-    return {"centres": CompressiveKMeans(k, progress=False).partial_fit(X).cluster_centers_}  # `fit` would label the rows too
+    return {
+        "centres": CompressiveKMeans(k, progress=False).partial_fit(X).cluster_centers_
+    }  # `fit` would label the rows too
 
 
 def k_means(X, k, n_init, sample=None):
