@@ -44,6 +44,19 @@ def katex() -> Path:
     return files
 
 
+def as_shown(cell, fold: bool) -> None:
+    """Where the subject is a method, imports and drawing fold away. A yardstick from CVXPY stays in view."""
+    cell.source = cell.source.removeprefix("#| exports\n")
+    if fold and cell.source.startswith(("import ", "from ", "#| fig-alt")) and "cp.Problem" not in cell.source:
+        summary = "The code of this figure" if cell.source.startswith("#|") else "Imports"
+        cell.source = f"#| code-fold: true\n#| code-summary: {summary}\n{cell.source}"
+    elif cell.source.startswith("class ") and ">>>" in cell.source:
+        cell.source = f"#| code-fold: true\n#| code-summary: The class, as in the reference\n{cell.source}"
+    for output in cell.outputs:
+        if html := output.get("data", {}).get("text/html"):  # Quarto takes HTML for a widget, and loads scripts from afar
+            output.data = {"text/markdown": f"```{{=html}}\n{html}\n```"}
+
+
 def as_page(path: Path) -> None:
     """Turn a copy of a notebook into what Quarto expects: a title block, and none of nbdev's directives."""
     notebook = nbformat.read(path, as_version=4)
@@ -55,7 +68,8 @@ def as_page(path: Path) -> None:
         cell for cell in notebook.cells if not re.match(r"#\| (default_exp|export$|hide$)", cell.source, re.MULTILINE)
     ]
     for cell in shown:
-        cell.source = re.sub(r"^#\| exports\n", "", cell.source)
+        if cell.cell_type == "code":
+            as_shown(cell, fold=path.parent.name not in ("tutorials", SOURCE.name))
     notebook.cells = [nbformat.v4.new_raw_cell(f"---\n{front}---"), *shown]
     nbformat.write(notebook, path)
 

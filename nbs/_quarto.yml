@@ -10,12 +10,13 @@ format:
     toc: true
     highlight-style: a11y
     html-math-method: { method: katex, url: /katex/ }
-    grid: { body-width: 1000px, sidebar-width: 270px, margin-width: 200px }
+    grid: { body-width: 1000px, sidebar-width: 270px, margin-width: 170px }
     header-includes: <link rel="icon" href="data:,">
 
 website:
   title: metriclearn
   search: true
+  bread-crumbs: false
   page-navigation: true
   sidebar:
     style: docked

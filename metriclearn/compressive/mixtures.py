@@ -167,7 +167,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     metric : fitted learner, optional
         The metric of that sketch. Methods still take raw rows, and the centres are in the metric's coordinates.
     solver : {"auto", "clomp"}, default="auto"
-        The richer mixture, or CLOMP as published, which needs a well-chosen scale.
+        "auto" needs no scale. "clomp" is the published algorithm, and needs a well-chosen scale.
     n_init : int, default=4
         Runs of the decoder.
     n_jobs : int, optional
@@ -333,7 +333,7 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
     metric : fitted learner, optional
         The metric of that sketch. Methods still take raw rows; parameters and densities are in the metric's coordinates.
     solver : {"auto", "clomp"}, default="auto"
-        The richer mixture, or CLOMP as published, which needs identity covariances and a well-chosen scale.
+        "auto" needs no scale. "clomp" is the published algorithm, and needs identity covariances and a well-chosen scale.
     n_init : int, default=4
         Runs of the decoder.
     n_jobs : int, optional
@@ -352,7 +352,7 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
     covariances_, precisions_, precisions_cholesky_ : ndarray
         Shaped as in scikit-learn, and for "identity" as for "spherical".
     converged_, n_iter_ : bool, int
-        How EM on the stand-in rows ended.
+        Whether EM converged on the rows that the decoder draws in place of the data, and in how many iterations.
     sketch_ : Sketch
         The sketch of all the rows so far.
 
