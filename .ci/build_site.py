@@ -53,7 +53,8 @@ def as_shown(cell, fold: bool) -> None:
     elif cell.source.startswith("class ") and ">>>" in cell.source:
         cell.source = f"#| code-fold: true\n#| code-summary: The class, as in the reference\n{cell.source}"
     for output in cell.outputs:
-        if html := output.get("data", {}).get("text/html"):  # Quarto takes HTML for a widget, and loads scripts from afar
+        # Quarto takes an HTML output for a widget, and would load scripts from afar.
+        if html := output.get("data", {}).get("text/html"):
             output.data = {"text/markdown": f"```{{=html}}\n{html}\n```"}
 
 
