@@ -89,7 +89,7 @@ class _FromSketch(BaseEstimator):
     def fit_sketch(self, sketch: Sketch) -> Self:
         """Decode a sketch that you have. The estimator keeps a copy, which `partial_fit` adds to."""
         with all_or_nothing(self):
-            sketched_under = summary_of(sketch).recipe.metric
+            sketched_under: Any = summary_of(sketch).recipe.metric
             if self.metric is not None and not np.array_equal(getattr(self.metric, "components_", 0), sketched_under):
                 raise ValueError("metric is not the one that the sketch was made with. Give it to Sketch instead.")
             self._adopt(copy.copy(sketch))

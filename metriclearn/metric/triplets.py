@@ -21,9 +21,10 @@ from .whitening import standardised
 
 # %% ../../nbs/metric/triplets.ipynb #f02781fd
 def neighbour_space(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The raw or the standardised rows, whichever has the lower leave-one-out error on up to 1,000 of them."""
+    """The raw or the standardised rows, whichever has the lower leave-one-out error. A large table is judged on a sample."""
     distinct = np.unique(copies(X, labels))
-    asked = np.unique(np.linspace(0, len(distinct) - 1, 1000).astype(int))
+    affordable = min(len(distinct), max(1000, 3_000_000_000 // X.size))  # 1,000 rows alone misjudge a close call
+    asked = np.unique(np.linspace(0, len(distinct) - 1, affordable).astype(int))
 
     def errors(Z: np.ndarray) -> int:
         own, other = (
