@@ -20,6 +20,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from metriclearn import LMNN, PGDM, DMLEig, Mahalanobis
 from metriclearn.metric.sdp import Bracket
+from metriclearn.metric.triplets import neighbour_space
 
 X, y = load_wine(return_X_y=True)
 FRAME = pd.DataFrame(X).add_prefix("c")
@@ -315,3 +316,11 @@ def test_a_class_is_not_torn_apart_along_a_nearly_free_direction():
     Z = model.transform(X)
     pull = ((Z[:, None] - Z[model.targets_]) ** 2).sum()
     assert pull / 2 <= model.certificate_.objective + 1e-6
+
+
+def test_ties_among_whole_numbers_do_not_count_against_raw_columns():
+    # Raw, each row is 1 from a class mate and from a stranger. Standardised, the stranger is always the nearer.
+    table = np.array(
+        [(10 * block + step, step_up) for block in range(20) for step in (0, 1) for step_up in (0, 1)], float
+    )
+    np.testing.assert_array_equal(neighbour_space(table, (table[:, 0] % 10).astype(int)), table)

@@ -26,11 +26,12 @@ def neighbour_space(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     affordable = min(len(distinct), max(1000, 3_000_000_000 // X.size))  # 1,000 rows alone misjudge a close call
     asked = np.unique(np.linspace(0, len(distinct) - 1, affordable).astype(int))
 
-    def errors(Z: np.ndarray) -> int:
+    def errors(Z: np.ndarray) -> float:
         own, other = (
             nearest(Z[distinct], labels[distinct], 1, same=same, of=asked).distances for same in (True, False)
         )
-        return int((other <= own).sum())
+        # A tie is half an error. Whole numbers tie often and standardised ones do not, so a whole error would be unfair.
+        return float((other < own).sum() + (other == own).sum() / 2)
 
     return min(standardised(X), X - X[0], key=errors)
 
