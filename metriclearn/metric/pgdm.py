@@ -25,34 +25,34 @@ class Spread(NamedTuple):
 
     distance: float  # g
     smooth: float  # g, with the root straightened below ε
-    t: float
+    length: float  # ℓ
     B: np.ndarray
 
 
 @kernel
 def _roots(squares: np.ndarray, epsilon: float) -> tuple[float, float, float]:
-    """The sums of distances, smoothed distances and t. Overwrites the squared distances with 1/t."""
+    """The sums of distances, smoothed distances and ℓ. Overwrites the squared distances with 1/ℓ."""
     exact = smooth = total = 0.0
     for p in range(len(squares)):
         square = max(squares[p], 0.0)
         distance = np.sqrt(square)
-        t = max(distance, epsilon)
-        squares[p] = 1 / t
+        length = max(distance, epsilon)
+        squares[p] = 1 / length
         exact += distance
-        smooth += (square * squares[p] + t) / 2
-        total += t
+        smooth += (square * squares[p] + length) / 2
+        total += length
     return exact, smooth, total
 
 
 def spread_of_list(X: np.ndarray, pairs: np.ndarray, L: np.ndarray, epsilon: float) -> Spread:
     weights = squared_distances(mapped(X, L), pairs)
-    exact, smooth, t = np.array(_roots(weights, epsilon)) / len(pairs)
-    return Spread(exact, smooth, t, scatter(X, pairs, weights, L.ndim == 1) / len(pairs))
+    exact, smooth, length = np.array(_roots(weights, epsilon)) / len(pairs)
+    return Spread(exact, smooth, length, scatter(X, pairs, weights, L.ndim == 1) / len(pairs))
 
 
 def dual_bound(spread: Spread, domain: Spectrahedron) -> float:
     """No member of the domain has a greater mean distance."""
-    return np.sqrt(spread.t * domain.support(spread.B))
+    return np.sqrt(spread.length * domain.support(spread.B))
 
 # %% ../../nbs/metric/pgdm.ipynb #ac53ef19
 def spread_of_classes(X: np.ndarray, among: DifferentClasses, L: np.ndarray, epsilon: float) -> Spread:
@@ -83,8 +83,8 @@ def spread_of_classes(X: np.ndarray, among: DifferentClasses, L: np.ndarray, eps
     for rows, (part, pulled, on_columns) in zip(tiles, parallel_map(tile_row, tiles), strict=True):
         sums, degrees = sums + part, degrees + on_columns
         G[rows] = pulled[:, -1:] * X[rows] - 2 * pulled[:, :-1]
-    exact, smooth, t = sums / len(among)
-    return Spread(exact, smooth, t, moment(X, G + degrees[:, None] * X, L.ndim == 1) / len(among))
+    exact, smooth, length = sums / len(among)
+    return Spread(exact, smooth, length, moment(X, G + degrees[:, None] * X, L.ndim == 1) / len(among))
 
 # %% ../../nbs/metric/pgdm.ipynb #7220964a
 @dataclass(frozen=True)
