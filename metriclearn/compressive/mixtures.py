@@ -275,9 +275,11 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
 
     def _decode(self, k: int, seed: int) -> _Centres:
         rows, weight = self._stand_ins(k, seed), self.sketch_._moments().weight
-        best = KMeans(k, n_init=10, random_state=seed).fit(rows)
+        with warnings.catch_warnings():  # coinciding centres are reported below, in the user's terms
+            warnings.filterwarnings("ignore", "Number of distinct clusters")
+            best = KMeans(k, n_init=10, random_state=seed).fit(rows)
         if self.solver == "auto":
-            if k > 1 and pdist(best.cluster_centers_).min() < 0.06 * self.sketch_._moments().scale:
+            if k > 1 and pdist(best.cluster_centers_).min() <= 0.06 * self.sketch_._moments().scale:
                 warnings.warn(
                     "Some centres are closer together than the sketch can resolve, about a sixteenth of the rows' "
                     "spread. Ask for fewer clusters, or sketch each far-off group of rows on its own.",
