@@ -25,7 +25,7 @@ from .clomp import clomp
 from .decoder import stand_ins, warn_if_unreliable
 from .moments import BLOCK_ROWS
 from .sketching import Sketch, summary_of
-from .streams import is_dask, is_stream, peek_width, sliceable, slices
+from .streams import is_one_table, peek_width, sliceable, slices
 from ..core.runtime import blocks, parallel_map, thread_count, threads
 from ..core.validation import all_or_nothing, as_seed, as_table, check_choice, check_count
 
@@ -57,7 +57,7 @@ class _FromSketch(BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to the sketch. It is decoded when a result is next asked for."""
-        k, whole = self._checked_count(), not (is_dask(X) or is_stream(X))
+        k, whole = self._checked_count(), is_one_table(X)
         if hasattr(X, "tocsr") and not get_tags(self).input_tags.sparse:
             raise ValueError("X is sparse, which a Gaussian mixture cannot model. Reduce it with TruncatedSVD first.")
         X = sliceable(X, "X") if whole else X
@@ -130,7 +130,7 @@ class _FromSketch(BaseEstimator):
     def _by_rows(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`function` of the raw rows of one table, mapped and centred as the model is, a block at a time."""
         self._decoded()
-        if is_dask(X) or is_stream(X):
+        if not is_one_table(X):
             raise ValueError("X must be one table here. Call this on each chunk, or through Dask's map_partitions.")
         table, summary, mean = sliceable(X, "X"), summary_of(self.sketch_), self.sketch_.mean
         validate_data(self, table, reset=False, skip_check_array=True)
@@ -226,13 +226,13 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         """Sketch `X`, which is anything that `Sketch.update` takes, and decode the sketch. `y` is ignored."""
         with all_or_nothing(self):
             super().fit(X, sample_weight=sample_weight)
-            if not (is_dask(X) or is_stream(X) or isinstance(sample_weight, str)):
+            if is_one_table(X) and not isinstance(sample_weight, str):
                 self.labels_ = self.predict(X)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit to one table, and return the cluster of each of its rows."""
-        if is_dask(X) or is_stream(X) or isinstance(sample_weight, str):
+        if not is_one_table(X) or isinstance(sample_weight, str):
             raise ValueError(
                 "fit_predict takes one table, with any weights beside it. Call fit, then predict on each chunk."
             )
@@ -398,7 +398,7 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit to one table, and return the most likely component of each of its rows."""
-        if is_dask(X) or is_stream(X):
+        if not is_one_table(X):
             raise ValueError("fit_predict takes one table. Call fit, then predict on each chunk.")
         return self.fit(X, sample_weight=sample_weight).predict(X)
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Dissimilar', 'components', 'ListedPairs', 'class_means', 'SameClass', 'kept_apart', 'DifferentClasses',
-           'distinct_neighbours', 'copies', 'SideInformation', 'all_listed', 'side_information']
+           'distinct_neighbours', 'copies', 'SideInformation', 'all_listed', 'only_equal_rows', 'side_information']
 
 # %% ../../nbs/metric/constraints.ipynb #84d28042
 from dataclasses import dataclass
@@ -183,6 +183,11 @@ def all_listed(pairs: Dissimilar) -> np.ndarray:
     return pairs.take(np.arange(len(pairs)))
 
 
+def only_equal_rows(X: np.ndarray, pairs: np.ndarray) -> bool:
+    """Whether every pair is of two equal rows, so that no metric can part any."""
+    return all(np.array_equal(X[first], X[second]) for first, second in pairs)
+
+
 def side_information(
     X: np.ndarray,
     y: Any,
@@ -200,7 +205,7 @@ def side_information(
         if n_neighbors is not None:
             raise ValueError("n_neighbors chooses pairs from labels. With similar and dissimilar given, leave it None.")
         X, similar, dissimilar = read_pairs(X, similar, dissimilar)
-        if all(np.array_equal(X[first], X[second]) for first, second in dissimilar):
+        if only_equal_rows(X, dissimilar):
             raise ValueError("Every dissimilar pair is of two equal rows, which no metric can part. Check dissimilar.")
         together, apart = ListedPairs(similar), ListedPairs(dissimilar)
     elif n_neighbors is None:
@@ -209,7 +214,7 @@ def side_information(
     else:
         k = min(check_count(n_neighbors, "n_neighbors"), len(X))
         together, apart = _among_neighbours(X, as_labels(y, len(X)), k)
-        if all(np.array_equal(X[first], X[second]) for first, second in apart.pairs):
+        if only_equal_rows(X, apart.pairs):
             raise ValueError(
                 f"With n_neighbors={n_neighbors}, every row's nearest rows of other classes are equal to it, and no "
                 "metric can part them. Raise n_neighbors, or leave it None."

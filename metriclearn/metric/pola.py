@@ -15,7 +15,7 @@ from sklearn.utils import column_or_1d
 
 from ..core.runtime import blocks, kernel, progress_bar, require_memory, threads
 from ..core.validation import all_or_nothing, as_seed, check_choice, check_count, check_number
-from .constraints import DifferentClasses
+from .constraints import DifferentClasses, only_equal_rows
 from .mahalanobis import Mahalanobis
 from .pairs import as_pairs
 from .sdp import root
@@ -294,7 +294,7 @@ class POLA(Mahalanobis):
                 similar, dissimilar = draw_pairs(training_labels(y, X), n_steps // 2, rng)
             else:
                 X, similar, dissimilar = read_pairs(X, similar, dissimilar)
-                if all(np.array_equal(X[first], X[second]) for first, second in dissimilar):
+                if only_equal_rows(X, dissimilar):
                     raise ValueError("Every entry of dissimilar pairs equal rows. Give at least one that does not.")
             n_passes = min(20, max(1, n_steps // (len(similar) + len(dissimilar))))
             stream = open_stream(X, similar, in_span=X.shape[1] > len(X))
