@@ -26,7 +26,7 @@ export: $(VENV)/.dev
 	"$(BIN)/nbdev_clean"
 	"$(BIN)/python" .ci/generated.py write
 
-# Run notebooks and store their outputs: all of them, or `make refresh NOTEBOOKS=nbs/metric/lmnn.ipynb`.
+# Run notebooks and store their outputs: all of them, or `make refresh NOTEBOOKS=nbs/course/04_lmnn.ipynb`.
 NOTEBOOKS ?= $(wildcard nbs/*.ipynb nbs/*/*.ipynb)
 refresh: export
 	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN $(NOTEBOOKS)

@@ -50,8 +50,7 @@ def as_shown(cell, fold: bool) -> None:
     if fold and cell.source.startswith(("import ", "from ", "#| fig-alt")) and "cp.Problem" not in cell.source:
         summary = "The code of this figure" if cell.source.startswith("#|") else "Imports"
         cell.source = f"#| code-fold: true\n#| code-summary: {summary}\n{cell.source}"
-    elif cell.source.startswith("class ") and ">>>" in cell.source:
-        cell.source = f"#| code-fold: true\n#| code-summary: The class, as in the reference\n{cell.source}"
+
     for output in cell.outputs:
         # Quarto takes an HTML output for a widget, and would load scripts from afar.
         if html := output.get("data", {}).get("text/html"):

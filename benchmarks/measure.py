@@ -13,6 +13,7 @@ import time
 import warnings
 from datetime import date
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -47,11 +48,10 @@ def _warm_up() -> None:
     import sklearn.cluster
     import sklearn.mixture  # noqa: F401
 
-    try:
+    if find_spec("metriclearn"):  # the peers' environment has none
         from metriclearn.tools.demo import compile_kernels
-    except ImportError:
-        return
-    compile_kernels()
+
+        compile_kernels()
 
 
 def _stop(*_) -> None:

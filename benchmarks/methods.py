@@ -68,7 +68,7 @@ def search(X):
 
 def scan(X, y, n_jobs):
     from metriclearn.core.runtime import threads
-    from metriclearn.metric.scans import close_pairs
+    from metriclearn.geometry.scans import close_pairs
 
     with threads(n_jobs):
         return {"pairs": sum(map(len, close_pairs(X, y, np.full(len(X), 0.9 * X.shape[1]))))}

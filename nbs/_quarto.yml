@@ -33,25 +33,24 @@ website:
           - tutorials/few_labels.ipynb
           - tutorials/from_metric_learn.ipynb
       - section: The course
+        contents: course/*.ipynb
+      - section: Metric learners
+        contents: metric/*.ipynb
+      - section: Sketches
         contents:
-          - metric/mahalanobis.ipynb
-          - metric/sdp.ipynb
-          - metric/pgdm.ipynb
-          - metric/lmnn.ipynb
-          - metric/dml_eig.ipynb
           - compressive/sketching.ipynb
-          - compressive/clomp.ipynb
-      - section: Further methods
-        contents:
-          - metric/whitening.ipynb
-          - metric/rca.ipynb
-          - metric/pola.ipynb
-          - metric/kernels.ipynb
-          - metric/threshold.ipynb
-          - compressive/ladder.ipynb
-          - compressive/decoder.ipynb
           - compressive/mixtures.ipynb
-          - tools/evaluation.ipynb
+          - compressive/decoder.ipynb
+          - compressive/doubts.ipynb
+          - compressive/clomp.ipynb
+          - compressive/ladder.ipynb
+          - compressive/recipe.ipynb
+          - compressive/summary.ipynb
+          - compressive/arithmetic.ipynb
+          - compressive/streams.ipynb
+          - compressive/estimator.ipynb
+      - section: Tools
+        contents: tools/*.ipynb
       - section: Results
         contents:
           - results/speed.ipynb
@@ -64,20 +63,20 @@ website:
           - compressive/files.ipynb
           - limits.ipynb
           - contributing.ipynb
-      - section: Under the bonnet
+          - released.ipynb
+      - section: The fast engines
         contents:
-          - core/validation.ipynb
-          - core/runtime.ipynb
-          - metric/supervision.ipynb
-          - metric/constraints.ipynb
-          - metric/triplets.ipynb
-          - metric/pairs.ipynb
-          - metric/scans.ipynb
-          - metric/learner.ipynb
-          - compressive/fourier.ipynb
-          - compressive/moments.ipynb
-          - compressive/summary.ipynb
-          - compressive/streams.ipynb
-          - tools/plots.ipynb
-          - core/style.ipynb
-          - tools/demo.ipynb
+          - methods/certificate.ipynb
+          - solvers/descent.ipynb
+          - solvers/pgdm.ipynb
+          - solvers/impostors.ipynb
+          - solvers/lmnn.ipynb
+          - solvers/dml_eig.ipynb
+          - solvers/pola.ipynb
+          - solvers/gaussians.ipynb
+      - section: Supervision
+        contents: supervision/*.ipynb
+      - section: Geometry
+        contents: geometry/*.ipynb
+      - section: Core
+        contents: core/*.ipynb

@@ -1,5 +1,6 @@
-"""The convex learners as estimators: forms of input, refusals, and scikit-learn's protocol."""
+"""Every learner as an estimator: forms of input, refusals, and scikit-learn's protocol."""
 
+import copy
 import pickle
 import tracemalloc
 
@@ -8,49 +9,50 @@ import oracles
 import pandas as pd
 import polars as pl
 import pytest
+from learners import BAD_SETTINGS, DISSIMILAR, FRAME, LEARNERS, SIMILAR, X, accuracy, each_learner, y
 from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
-from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from metriclearn import LMNN, PGDM, DMLEig, Mahalanobis
-from metriclearn.metric.sdp import Bracket
-from metriclearn.metric.triplets import neighbour_space
+from metriclearn.geometry.groups import copies
+from metriclearn.methods.certificate import Bracket, Tracker
+from metriclearn.metric.learner import ConvexLearner, IterativeLearner
+from metriclearn.metric.pair_learner import PairLearner
+from metriclearn.supervision.neighbours import space_for_targets
 
-X, y = load_wine(return_X_y=True)
-FRAME = pd.DataFrame(X).add_prefix("c")
-SIMILAR, DISSIMILAR = (pairs[::40] for pairs in oracles.pairs_from(y))
+model = each_learner()
+iterative_model = each_learner(IterativeLearner)
+convex_model = each_learner(ConvexLearner)
+budget_model = each_learner(PairLearner)
+cutting_model = each_learner(parameter="n_components")
+threaded_model = each_learner(parameter="n_jobs")
+similar_model = each_learner(argument="similar")
+pair_model = each_learner(argument="dissimilar", unless=["RCA"])  # which takes dissimilar pairs only to ignore them
+triplet_model = each_learner(argument="triplets")
 
 
-@pytest.fixture(params=[LMNN, PGDM, DMLEig])
-def model(request):
-    return request.param()
-
-
-@pytest.fixture(params=[PGDM, DMLEig])
-def pair_model(request):
-    return request.param()
-
-
-def accuracy(Z, labels=y):
-    return cross_val_score(KNeighborsClassifier(3), Z, labels, cv=3).mean()
+def test_the_list_has_every_released_learner():
+    assert {learner.__name__ for learner in LEARNERS} >= {"LMNN", "PGDM", "DMLEig", "RCA", "POLA"}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
-    "estimator", [Mahalanobis(), LMNN(), PGDM(), PGDM(diagonal=True), DMLEig(), DMLEig(n_neighbors=3)], ids=repr
+    "estimator",
+    [*(learner() for learner in LEARNERS), Mahalanobis(), PGDM(diagonal=True), DMLEig(n_neighbors=3)],
+    ids=repr,
 )
 def test_scikit_learn_checks(estimator):
     assert not [check for check in check_estimator(estimator) if check["status"] == "failed"]
 
 
-def test_grid_search_and_pickle(model):
-    pipeline = Pipeline([("metric", model), ("knn", KNeighborsClassifier(3))])
+def test_grid_search_and_pickle(cutting_model):
+    pipeline = Pipeline([("metric", cutting_model), ("knn", KNeighborsClassifier(3))])
     search = GridSearchCV(pipeline, {"metric__n_components": [1, 2]}, cv=3).fit(FRAME, y)
     assert search.best_params_ == {"metric__n_components": 2}
     assert search.best_score_ > 0.9
@@ -141,35 +143,62 @@ def test_a_refusal_names_the_cause_and_changes_nothing(model, message):
     assert all(vars(model)[name] is value for name, value in before.items())
 
 
-SETTINGS = {
-    "push_weight": [0, 1], "n_neighbors": [0, 2.5], "n_passes": [0], "floor": [1, -0.1], "nu": [1.5], "max_pairs": [0],
-    "ridge": ["none", -1, np.nan, None], "solver": ["newton", None], "tol": [-1, "small"], "max_iter": [0],
-    "n_components": [0, 14, 0.9], "n_jobs": [0], "random_state": [-1, "a"], "warm_start": ["yes"],
-}  # fmt: skip
-
-
-def test_a_bad_setting_is_named(model):
-    for name in SETTINGS.keys() & model.get_params().keys():
-        for value in SETTINGS[name]:
+def test_every_parameter_refuses_bad_values_by_name(model):
+    for name in model.get_params():
+        assert name in BAD_SETTINGS, f"Add values that {name} must refuse to BAD_SETTINGS in tests/learners.py."
+        for value in BAD_SETTINGS[name]:
             with pytest.raises(ValueError, match=name):
                 clone(model).set_params(**{name: value}).fit(X, y)
 
 
-def test_an_interrupted_first_fit_leaves_no_trace(model, monkeypatch):
+def test_a_pickle_from_before_a_parameter_was_added_still_works(model):
+    expected = model.fit(X, y).transform(X)
+    for name in model.get_params():
+        delattr(model, name)
+    old = pickle.loads(pickle.dumps(model))
+    assert repr(old) == repr(type(model)())
+    np.testing.assert_array_equal(old.transform(X), expected)
+    np.testing.assert_array_equal(clone(old).fit(X, y).transform(X), expected)
+    np.testing.assert_array_equal(old.fit(X, y).transform(X), expected)
+
+
+def test_a_warning_points_at_the_callers_line(model):
+    wide, unequal = np.random.default_rng(0).normal(size=(30, 3000)), np.arange(30) < 8
+    for call in (model.fit, model.fit_transform, make_pipeline(model, KNeighborsClassifier()).fit):
+        with pytest.warns(UserWarning, match="larger classes") as said:
+            call(wide, unequal)
+        assert {warning.filename for warning in said} == {__file__}
+
+
+def test_an_interrupted_first_fit_leaves_no_trace(iterative_model, monkeypatch):
     def interrupt(self):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Bracket, "count", interrupt)
+    monkeypatch.setattr(Tracker, "count", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        model.fit(FRAME, y)
-    assert vars(model) == vars(clone(model))
+        iterative_model.fit(FRAME, y)
+    assert vars(iterative_model) == vars(clone(iterative_model))
 
 
-def test_stopping_short_says_how_short(model):
+def test_stopping_short_is_said(iterative_model):
+    with pytest.warns(ConvergenceWarning, match="stopped after 1 iterations"):
+        iterative_model.set_params(max_iter=1, tol=1e-9).fit(X, y)
+
+
+def test_a_certificate_says_how_short(convex_model):
     with pytest.warns(ConvergenceWarning, match="gap of") as said:
-        model.set_params(max_iter=1, tol=1e-9).fit(X, y)
-    assert f"{model.certificate_.gap:.3g}" in str(said[0].message)
-    assert "not converged" in model._repr_mimebundle_()["text/html"]
+        convex_model.set_params(max_iter=1, tol=1e-9).fit(X, y)
+    assert f"{convex_model.certificate_.gap:.3g}" in str(said[0].message)
+    assert "not converged" in convex_model._repr_mimebundle_()["text/html"]
+
+
+def test_a_bound_on_the_wrong_side_is_a_failure(convex_model, monkeypatch):
+    prove = Bracket.prove
+    monkeypatch.setattr(Bracket, "prove", lambda self, bound, *proof: prove(self, bound / 2**self.sign, *proof))
+    with pytest.warns(ConvergenceWarning, match="wrong side"):
+        convex_model.set_params(tol=0).fit(X, y)
+    assert not convex_model.certificate_.converged
+    assert "nothing is proved" in convex_model._repr_mimebundle_()["text/html"]
 
 
 @pytest.mark.parametrize(
@@ -180,25 +209,53 @@ def test_too_many_pairs_are_refused_at_once(model):
         model.fit(np.random.default_rng(0).normal(size=(1_000_000, 2)), np.arange(1_000_000) % 2)
 
 
-def test_threads_do_not_change_the_answer(model):
+def test_threads_do_not_change_the_answer(threaded_model):
     table, labels = oracles.classes(0, n=5000, d=5, spread=0.7)
-    one, three = (clone(model).set_params(n_jobs=n).fit(table, labels).components_ for n in (1, 3))
+    one, three = (clone(threaded_model).set_params(n_jobs=n).fit(table, labels).components_ for n in (1, 3))
     np.testing.assert_array_equal(one, three)
 
 
-def test_a_warm_start_saves_iterations(model):
-    model.set_params(tol=1e-3, warm_start=True)
-    cold, objective = model.fit(X, y).n_iter_, model.certificate_.objective
-    assert model.fit(X, y).n_iter_ < cold
-    assert model.certificate_.objective == pytest.approx(objective, rel=1e-3)
+def test_a_warm_start_saves_iterations(iterative_model):
+    model = iterative_model.set_params(tol=1e-3, warm_start=True)
+    cold = copy.copy(model.fit(X, y))
+    assert model.fit(X, y).n_iter_ < cold.n_iter_
+    if isinstance(model, ConvexLearner):
+        assert model.certificate_.objective == pytest.approx(cold.certificate_.objective, rel=1e-3)
     with pytest.raises(ValueError, match="warm_start"):
         model.fit(X[:, :5], y)
 
 
-def test_components_come_in_order_of_variance(pair_model):
-    full = pair_model.fit_transform(X, y)
-    assert (np.diff(full.var(axis=0)) <= 1e-9).all()
-    np.testing.assert_allclose(pair_model.set_params(n_components=2).fit_transform(X, y), full[:, :2])
+def test_components_come_in_order_of_variance(model):
+    assert (np.diff(model.fit_transform(X, y).var(axis=0)) <= 1e-9).all()
+
+
+def test_fewer_components_are_the_first_of_the_full_set(budget_model):
+    full = budget_model.fit_transform(X, y)
+    np.testing.assert_allclose(budget_model.set_params(n_components=2).fit_transform(X, y), full[:, :2])
+
+
+@pytest.mark.parametrize("given", [{"similar": SIMILAR}, {"dissimilar": DISSIMILAR}], ids=["similar", "dissimilar"])
+def test_labels_stand_in_for_the_kind_of_pair_that_is_not_given(similar_model, given):
+    assert accuracy(similar_model.fit(X, y, **given).transform(X)) > 0.94
+    assert similar_model.calibrate_threshold(X, y, **given).threshold_ > 0
+
+
+def test_the_labels_stand_in_exactly(budget_model):
+    implied = oracles.pairs_from(y)[0]
+    expected = clone(budget_model).fit(X, similar=implied, dissimilar=DISSIMILAR).certificate_.objective
+    assert budget_model.fit(X, y, dissimilar=DISSIMILAR).certificate_.objective == pytest.approx(expected, rel=1e-6)
+
+
+def test_y_is_not_read_beside_all_that_is_needed(similar_model):
+    expected = clone(similar_model).fit(X, similar=SIMILAR, dissimilar=DISSIMILAR).components_
+    np.testing.assert_array_equal(
+        similar_model.fit(X, X[:, 0], similar=SIMILAR, dissimilar=DISSIMILAR).components_, expected
+    )
+
+
+def test_labels_cannot_speak_for_points_outside_the_table(pair_model):
+    with pytest.raises(ValueError, match=r"no label for them\. Give dissimilar"):
+        pair_model.fit(X, y, similar=X[SIMILAR] + 1)
 
 
 def test_lmnn_refines_the_components_that_it_keeps():
@@ -216,13 +273,13 @@ def test_points_and_row_numbers_give_one_metric(pair_model):
     assert accuracy(pair_model.fit(X[::9], similar=X[SIMILAR], dissimilar=X[DISSIMILAR]).transform(X)) > 0.94
 
 
-def test_triplets_as_points_and_row_numbers_give_one_metric():
+def test_triplets_as_points_and_row_numbers_give_one_metric(triplet_model):
     triplets = oracles.triplets_from(y, LMNN().fit(X, y).targets_)[::50]
-    by_numbers = LMNN().fit(X, triplets=triplets)
-    np.testing.assert_allclose(LMNN().fit(X, triplets=X[triplets]).components_, by_numbers.components_)
+    by_numbers = clone(triplet_model).fit(X, triplets=triplets)
+    np.testing.assert_allclose(triplet_model.fit(X, triplets=X[triplets]).components_, by_numbers.components_)
     assert accuracy(by_numbers.transform(X)) > 0.94
     with pytest.warns(UserWarning, match="Dropped 2 of"):
-        LMNN().fit(X, triplets=np.r_[triplets, [(0, 1, 0), (0, 1, 1)]])
+        triplet_model.fit(X, triplets=np.r_[triplets, [(0, 1, 0), (0, 1, 1)]])
 
 
 @pytest.mark.parametrize(
@@ -258,32 +315,38 @@ def test_equal_rows_that_fill_the_soft_margin_are_dropped_aloud():
     assert model.certificate_.objective > 0
 
 
-def test_a_sample_of_pairs_is_seeded_and_declared(pair_model):
-    assert not pair_model.fit(X, y).certificate_.sampled
-    exact = pair_model.certificate_.objective
+def test_a_sample_of_pairs_is_seeded_and_declared(budget_model):
+    assert not budget_model.fit(X, y).certificate_.sampled
+    exact = budget_model.certificate_.objective
     first, again, other = (
-        clone(pair_model).set_params(max_pairs=3000, random_state=seed).fit(X, y).certificate_ for seed in (0, 0, 1)
+        clone(budget_model).set_params(max_pairs=3000, random_state=seed).fit(X, y).certificate_ for seed in (0, 0, 1)
     )
     assert first.sampled
     assert first.objective == again.objective != other.objective
     assert first.objective == pytest.approx(exact, rel=0.05)
 
 
-def test_pairs_among_neighbours_are_those_of_brute_force(pair_model):
+def test_pairs_among_neighbours_are_those_of_brute_force(budget_model):
     Z = (X - X.mean(axis=0)) / X.std(axis=0)
     table = ((Z[:, None] - Z) ** 2).sum(axis=2) + np.diag(np.full(len(X), np.inf))
     given = {}
     for name, same in [("similar", True), ("dissimilar", False)]:
         found = np.argsort(np.where((y[:, None] == y) == same, table, np.inf), axis=1)[:, :3]
         given[name] = sorted({tuple(sorted((i, j))) for i, row in enumerate(found) for j in row})
-    expected = clone(pair_model).fit(X, **given).components_
-    np.testing.assert_allclose(pair_model.set_params(n_neighbors=3).fit(X, y).components_, expected)
+    expected = clone(budget_model).fit(X, **given).components_
+    np.testing.assert_allclose(budget_model.set_params(n_neighbors=3).fit(X, y).components_, expected)
 
 
 def test_a_threshold_answers_for_new_pairs_until_the_next_fit(model):
     model.fit(X[::3], y[::3]).calibrate_threshold(X[1::3], y[1::3])
     same, different = (X[2::3][pairs] for pairs in oracles.pairs_from(y[2::3]))
-    assert model.predict_same(same).mean() > 0.8 > 0.2 > model.predict_same(different).mean()
+    rightly_in, wrongly_in = model.predict_same(same).mean(), model.predict_same(different).mean()
+    assert rightly_in - wrongly_in > 0.6
+    if isinstance(model, ConvexLearner):
+        assert rightly_in > 0.8 > 0.2 > wrongly_in
+    if hasattr(fresh := clone(model).fit(X, y), "threshold_"):  # it learns its own
+        assert model.fit(X, y).threshold_ == fresh.threshold_
+        return
     with pytest.raises(NotFittedError, match="calibrate_threshold"):
         model.fit(X, y).predict_same(same)
 
@@ -301,12 +364,11 @@ def test_a_given_matrix_survives_a_pipeline():
     np.testing.assert_allclose(pipeline[0].get_mahalanobis_matrix(), M, atol=1e-15)
 
 
-@pytest.mark.parametrize("learner", [PGDM, DMLEig])
-def test_neighbours_that_are_all_equal_rows_are_refused(learner):
+def test_neighbours_that_are_all_equal_rows_are_refused(budget_model):
     rows = np.random.default_rng(0).normal(size=(20, 3))
     X, y = np.r_[rows, rows], np.repeat([0, 1], 20)
     with pytest.raises(ValueError, match="Raise n_neighbors"):
-        learner(n_neighbors=1).fit(X, y)
+        budget_model.set_params(n_neighbors=1).fit(X, y)
 
 
 def test_a_class_is_not_torn_apart_along_a_nearly_free_direction():
@@ -323,4 +385,5 @@ def test_ties_among_whole_numbers_do_not_count_against_raw_columns():
     table = np.array(
         [(10 * block + step, step_up) for block in range(20) for step in (0, 1) for step_up in (0, 1)], float
     )
-    np.testing.assert_array_equal(neighbour_space(table, (table[:, 0] % 10).astype(int)), table)
+    labels = (table[:, 0] % 10).astype(int)
+    np.testing.assert_array_equal(space_for_targets(table, labels, copies(table, labels)), table)

@@ -9,18 +9,22 @@ import nbformat
 import pytest
 
 NBS = Path(__file__).parents[1] / "nbs"
-NOTEBOOKS = sorted(path for path in NBS.glob("[!.]*/*.ipynb") if "#| default_exp" in path.read_text(encoding="utf-8"))
+NOTEBOOKS = sorted(
+    path
+    for path in NBS.rglob("*.ipynb")
+    if ".ipynb_checkpoints" not in path.parts and re.search(r"#\| default_exp [a-z]", path.read_text(encoding="utf-8"))
+)
 
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_checks_hold_for_the_exported_module(path, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     cells = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
     (module,) = re.findall(r"^#\| default_exp (\S+)", "\n".join(cells), flags=re.MULTILINE)
     namespace = {**vars(importlib.import_module(f"metriclearn.{module}")), "__name__": "__main__"}
     checks = [cell for cell in cells if not re.search(r"^#\| export[si]?$", cell, flags=re.MULTILINE)]
-    assert any(re.search(r"assert|pytest\.raises", cell) for cell in checks), "the notebook checks nothing"
+    assert any(re.search(r"assert|pytest\.(raises|warns)", cell) for cell in checks), "the notebook checks nothing"
     with plt.rc_context():
         for number, cell in enumerate(checks):
             exec(compile(cell, f"{path.name}, check {number}", "exec"), namespace)

@@ -1,17 +1,16 @@
-"""POLA against a plain rewrite, as a stream, and under the input checks of the convex learners."""
+"""POLA against a plain rewrite, and as a stream."""
 
 import pickle
 
 import numpy as np
 import oracles
 import pytest
-import test_learners as shared
+from learners import DISSIMILAR, FRAME, SIMILAR, X, y
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from test_learners import DISSIMILAR, FRAME, SIMILAR, X, y
 
 from metriclearn import POLA
 from metriclearn.metric import pola
@@ -22,27 +21,7 @@ def model():
     return POLA()
 
 
-@pytest.fixture
-def pair_model():
-    return POLA()
-
-
-test_forms_of_table = shared.test_the_form_of_the_table_changes_no_distance
-test_awkward_tables = shared.test_awkward_tables_give_a_useful_metric
-test_wide_data = shared.test_wide_data_is_solved_in_the_span_of_the_rows
-test_input_is_never_written_to = shared.test_input_is_never_written_to
-test_refusals = shared.test_a_refusal_names_the_cause_and_changes_nothing
-test_points_and_row_numbers = shared.test_points_and_row_numbers_give_one_metric
-test_bad_pairs = shared.test_bad_pairs_are_named
-test_equal_dissimilar_rows = shared.test_dissimilar_pairs_that_are_all_of_equal_rows_are_refused
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_scikit_learn_checks(model):
-    shared.test_scikit_learn_checks(model)
-
-
-def test_grid_search_and_pickle(model):
+def test_gamma_can_be_searched(model):
     search = GridSearchCV(make_pipeline(model, KNeighborsClassifier(3)), {"pola__gamma": [1, 10]}, cv=3).fit(FRAME, y)
     assert search.best_score_ > 0.94
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(search)).predict(FRAME), search.predict(FRAME))
@@ -136,7 +115,11 @@ def test_a_stream_too_wide_for_memory_is_refused(model):
         model.partial_fit(np.eye(2, 10**6), similar=[(0, 1)])
 
 
-@pytest.mark.parametrize(("name", "value"), [("gamma", -1), ("n_steps", 1), ("progress", "no"), ("random_state", "a")])
-def test_a_bad_setting_is_named(name, value):
+@pytest.mark.parametrize(("name", "value"), [("gamma", -1), ("progress", "no"), ("random_state", "a")])
+def test_a_bad_setting_is_named_in_a_stream(name, value):
     with pytest.raises(ValueError, match=name):
-        POLA(**{name: value}).fit(X, y)
+        POLA(**{name: value}).partial_fit(X, y)
+
+
+def test_labels_supply_as_many_pairs_as_were_given_of_the_other_kind():
+    assert POLA(n_steps=2).fit(X, y, dissimilar=DISSIMILAR).n_iter_ == 2 * len(DISSIMILAR)

@@ -9,8 +9,10 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 from metriclearn import LMNN, PGDM, DMLEig
-from metriclearn.metric.scans import close_pairs, nearest
-from metriclearn.metric.sdp import project_simplex
+from metriclearn.geometry.scans import close_pairs, nearest, nearest_to
+from metriclearn.geometry.tiles import weighted_pass
+from metriclearn.methods.certificate import Bracket
+from metriclearn.methods.sdp import project_simplex
 
 quick = settings(derandomize=True, deadline=None, max_examples=20, database=None)
 seeds = st.integers(0, 2**16)
@@ -72,3 +74,46 @@ def test_projection_onto_the_capped_simplex_is_optimal(seed, n, share, size):
     assert 0 <= u.min() <= u.max() <= cap
     # No weight can move from an entry that has some to one with room, and come nearer.
     assert (values - u)[u < cap].max(initial=-np.inf) <= (values - u)[u > 0].min() + 1e-9
+
+
+@quick
+@given(seeds, st.integers(0, 300), st.integers(1, 600), st.integers(1, 5), st.sampled_from([0, 1e8]))
+def test_the_neighbours_of_new_rows_are_those_of_brute_force(seed, n_queries, n, k, offset):
+    rng = np.random.default_rng(seed)
+    queries, among = (rng.integers(4, size=(count, 3)) + offset + 0.0 for count in (n_queries, n))  # full of ties
+    expected = np.argsort(cdist(queries, among, "sqeuclidean"), axis=1, kind="stable")[:, :k]
+    np.testing.assert_array_equal(nearest_to(queries, among, k).rows, expected)
+
+
+@quick
+@given(seeds, st.integers(1, 700), st.booleans())
+def test_a_weighted_pass_visits_each_pair_from_its_start_once(seed, n, diagonal):
+    def weigh(squares):
+        squares[:] = 1 / (1 + squares)
+        return [len(squares)]
+
+    rng = np.random.default_rng(seed)
+    X, L = rng.normal(size=(n, 3)), rng.normal(size=3 if diagonal else (2, 3))
+    starts = np.sort(rng.integers(n + 1, size=n))
+    deltas = np.subtract(*X[np.argwhere(np.arange(n) >= starts[:, None]).T])
+    weights = 1 / (1 + ((deltas * L if diagonal else deltas @ L.T) ** 2).sum(axis=1))
+    expected = (deltas.T * weights) @ deltas
+    total = weighted_pass(X, L, starts, weigh)
+    assert total.sums == [len(deltas)]
+    np.testing.assert_allclose(total.scatter, np.diag(expected) if diagonal else expected, atol=1e-6)
+
+
+@settings(quick, max_examples=200)
+@given(st.booleans(), *[st.lists(st.integers(-9, 9), min_size=1, max_size=4)] * 2, st.floats(0, 0.9))
+def test_a_bracket_keeps_the_best_of_either_sign_and_never_converges_when_crossed(maximise, offers, bounds, tol):
+    bracket = Bracket(maximise=maximise, tol=tol, max_iter=9)
+    assert not bracket.done
+    for offer in [*offers, np.nan]:
+        bracket.offer(offer, np.eye(1))
+    for bound in [*bounds, np.nan]:
+        bracket.prove(bound)
+    lower, upper = (max(offers), min(bounds)) if maximise else (max(bounds), min(offers))
+    proof = bracket.certificate()
+    assert (proof.objective, proof.bound) == ((lower, upper) if maximise else (upper, lower))
+    assert proof.gap == pytest.approx((upper - lower) / (max(abs(upper), abs(lower)) or 1))
+    assert proof.converged == (lower <= upper and proof.gap <= tol)

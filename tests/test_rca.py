@@ -1,12 +1,11 @@
-"""RCA against its closed form, and the input checks of the convex learners applied to it."""
+"""RCA against its closed form."""
 
 import numpy as np
 import oracles
 import pytest
-import test_learners as shared
+from learners import DISSIMILAR, SIMILAR, X, accuracy, y
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
-from test_learners import DISSIMILAR, SIMILAR, X, y
 
 from metriclearn import RCA
 
@@ -14,20 +13,6 @@ from metriclearn import RCA
 @pytest.fixture
 def model():
     return RCA()
-
-
-test_grid_search_and_pickle = shared.test_grid_search_and_pickle
-test_forms_of_table = shared.test_the_form_of_the_table_changes_no_distance
-test_awkward_tables = shared.test_awkward_tables_give_a_useful_metric
-test_wide_data = shared.test_wide_data_is_solved_in_the_span_of_the_rows
-test_input_is_never_written_to = shared.test_input_is_never_written_to
-test_refusals = shared.test_a_refusal_names_the_cause_and_changes_nothing
-test_bad_settings = shared.test_a_bad_setting_is_named
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_scikit_learn_checks(model):
-    shared.test_scikit_learn_checks(model)
 
 
 @pytest.mark.parametrize("ridge", [0, 0.3])
@@ -59,4 +44,4 @@ def test_bad_pairs_are_named(model, bad):
 def test_a_singular_scatter_needs_a_ridge():
     with pytest.raises(ValueError, match=r"unbounded.*Set ridge='auto'"):
         RCA(ridge=0).fit(np.c_[X, y], y)
-    assert shared.accuracy(RCA().fit_transform(np.c_[X, y], y)) == 1
+    assert accuracy(RCA().fit_transform(np.c_[X, y], y)) == 1

@@ -33,6 +33,8 @@ def test_every_name_keeps_its_path_and_its_arguments(module):
     for path, before in NAMES.items():
         if path.startswith(f"{module}:"):
             now = record.arguments(record.find(path))
+            if before[:1] == [["self", "POSITIONAL_OR_KEYWORD", ""]]:  # which no caller names
+                before, now = before[1:], now[1:]
             assert positional(now)[: len(positional(before))] == positional(before), path
             defaults = {name: default for name, _, default in now}
             for name, _, default in before:

@@ -12,8 +12,8 @@ from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 
 from metriclearn import Sketch
-from metriclearn.compressive import summary
-from metriclearn.compressive.sketching import sketch_operator, tilted_frequencies
+from metriclearn.compressive import arithmetic
+from metriclearn.methods.sketching import sketch_operator, tilted_frequencies
 
 quick = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 
@@ -237,7 +237,7 @@ def test_an_interrupted_first_update_fixes_nothing(monkeypatch):
 
     sketch = Sketch(40, scale=2.0)
     with monkeypatch.context() as patch:
-        patch.setattr(summary, "fourier_sums", interrupt)
+        patch.setattr(arithmetic, "fourier_sums", interrupt)
         with pytest.raises(KeyboardInterrupt):
             sketch.update(rows(20_000))
     assert_describes(sketch.update(rows(d=5)), rows(d=5))

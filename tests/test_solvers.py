@@ -6,7 +6,7 @@ import pytest
 from scipy.linalg import eigh
 
 from metriclearn import LMNN, PGDM, DMLEig
-from metriclearn.metric import lmnn
+from metriclearn.solvers import impostors
 
 X, y = oracles.classes(0)
 SIMILAR, DISSIMILAR = oracles.pairs_from(y)
@@ -17,7 +17,7 @@ def check(model, optimum):
     proof = model.certificate_
     lower, upper = sorted([proof.objective, proof.bound])
     assert lower * (1 - 1e-5) <= optimum <= upper * (1 + 1e-5)
-    assert 0 <= proof.gap == pytest.approx(1 - lower / upper)
+    assert -1e-15 <= proof.gap == pytest.approx(1 - lower / upper)  # at the very optimum, the last bit may cross
     assert proof.gap <= model.tol
     assert proof.history[-1].gap == proof.gap
 
@@ -90,8 +90,8 @@ def test_lmnn_reaches_the_same_optimum_when_the_impostors_do_not_fit(monkeypatch
     X, y = oracles.classes(1, n=150, spread=0.3)
     settings = {"ridge": 0, "n_passes": 1, "tol": 1e-3, "keep_multipliers": True}
     roomy = LMNN(**settings).fit(X, y).certificate_
-    monkeypatch.setattr(lmnn, "_ROOM", 0)
-    monkeypatch.setattr(lmnn, "_ROOM_PER_ROW", 2)
+    monkeypatch.setattr(impostors, "_ROOM", 0)
+    monkeypatch.setattr(impostors, "_ROOM_PER_ROW", 2)
     cramped = LMNN(**settings).fit(X, y)
     assert cramped.certificate_.objective == pytest.approx(roomy.objective, rel=1e-3)
     check_lmnn_multipliers(cramped, X)

@@ -5,81 +5,46 @@
 # %% auto #0
 __all__ = ['write_sketch', 'read_sketch']
 
-# %% ../../nbs/compressive/files.ipynb #6afcc8ac
-import os
-import uuid
-import zipfile
-from dataclasses import fields
-from pathlib import Path
-from typing import Any
+# %% ../../nbs/compressive/files.ipynb #6e141c4e
+from dataclasses import fields, replace
 
 import numpy as np
 
-from .moments import Moments
-from .summary import Recipe, Summary
+from .recipe import Recipe
+from .summary import Summary
+from ..core.aliases import FileName
+from ..core.archives import Entries, Format, read_archive, write_archive
+from ..core.moments import Moments
 
-# %% ../../nbs/compressive/files.ipynb #dc3fc1b7
-_FORMAT, _VERSION = "metriclearn.sketch", 1
+# %% ../../nbs/compressive/files.ipynb #9763a251
+_SKETCH = Format("metriclearn.sketch", "sketch", "Sketch.save")
 
 
-def write_sketch(summary: Summary, path: str | os.PathLike[str]) -> None:
-    entries: dict[str, Any] = {"format": _FORMAT, "version": _VERSION, **vars(summary.recipe)}
-    entries |= {"width": summary.width, "names": summary.names}
+def write_sketch(summary: Summary, path: FileName) -> None:
+    entries = {**vars(summary.recipe), "width": summary.width, "names": summary.names}
     if summary.moments:
-        entries |= {
-            **vars(summary.moments),
-            "rungs": [summary.rungs.start, summary.rungs.stop],
-            "values": summary.values,
-        }
-    path = Path(path).resolve()  # through a link, replace the file and not the link
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist.")
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            np.savez(file, **{name: entry for name, entry in entries.items() if entry is not None})
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        entries |= vars(summary.moments)
+        entries |= {"rungs": [summary.rungs.start, summary.rungs.stop], "values": summary.values}
+    write_archive(path, _SKETCH, 1, entries)
 
-# %% ../../nbs/compressive/files.ipynb #fa036ef5
-def _parsed(entries: dict[str, Any]) -> Summary:
+# %% ../../nbs/compressive/files.ipynb #f72cdd79
+def _from_version_1(entries: Entries) -> Summary:
     recipe = Recipe(entries["size"], entries["random_state"], *map(entries.get, ("scale", "frequencies", "metric")))
-    summary = Summary(recipe, tuple(entries["names"].tolist()) if "names" in entries else None, entries.get("width"))
+    names = tuple(entries["names"].tolist()) if "names" in entries else None
+    summary = Summary(recipe, names, entries.get("width"))
     if not {"count", "values", "mean"} & entries.keys():
         return summary
     moments = Moments(**{field.name: entries[field.name] for field in fields(Moments)})
-    summary = Summary(
-        recipe, summary.names, entries["width"], moments, range(*entries["rungs"].tolist()), entries["values"]
-    )
-    m, d = len(summary.rungs) or recipe.size, len(moments.mean)
+    rungs = range(*entries["rungs"].tolist())
+    m = len(rungs) or recipe.size
+    d = len(moments.mean)
     shapes = {"values": (m,), "covariance": (d, d), "third": (d,), "lower": (d,), "upper": (d,)}
     shapes |= {"frequencies": (m, d), "metric": (d, entries["width"]), "mean": (d,), "weight": (), "fourth": ()}
     for name in shapes.keys() & entries.keys():
         if np.shape(entries[name]) != shapes[name] or not np.isfinite(entries[name]).all():
             raise ValueError(f"its entry {name!r} does not fit the others")
-    return summary
+    return replace(summary, moments=moments, rungs=rungs, values=entries["values"])
 
 
-def read_sketch(path: str | os.PathLike[str]) -> Summary:
-    with Path(path).open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = {name: np.asarray(archive[name]) for name in archive}
-        except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError) as error:
-            raise ValueError(f"{path} is cut short, damaged or not a sketch file ({error}).") from error
-    entries = {name: array if array.ndim else array.item() for name, array in arrays.items()}
-    if str(entries.get("format")) != _FORMAT:
-        raise ValueError(f"{path} is an archive, but not one that Sketch.save wrote.")
-    try:
-        if entries["version"] <= _VERSION:
-            return _parsed(entries)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise ValueError(f"{path} is a damaged sketch file: an entry is missing or wrong ({error}).") from error
-    raise ValueError(
-        f"{path} has format version {entries['version']}, newer than this release reads. Upgrade metriclearn."
-    )
+def read_sketch(path: FileName) -> Summary:
+    return read_archive(path, _SKETCH, {1: _from_version_1})

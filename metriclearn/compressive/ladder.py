@@ -5,15 +5,18 @@
 # %% auto #0
 __all__ = ['rungs_for', 'ladder_frequencies', 'window', 'slide']
 
-# %% ../../nbs/compressive/ladder.ipynb #4702f709
+# %% ../../nbs/compressive/ladder.ipynb #4f3bcd5f
 from functools import lru_cache
 
 import numpy as np
 
-from .moments import Moments
+from .recipe import SCALES
+from ..core.moments import Moments
 
-# %% ../../nbs/compressive/ladder.ipynb #99b82e36
-_LOWEST_RADIUS, _OCTAVES = 0.7, 4.5
+# %% ../../nbs/compressive/ladder.ipynb #03965878
+# Saved sketches depend on both, so they may never change.
+_LOWEST_RADIUS = 0.7  # a lower frequency says little that the mean and covariance do not
+_OCTAVES = 4.5  # from the whole spread of the rows down to a sixteenth of it
 
 
 def rungs_for(scale: float, size: int) -> range:
@@ -35,11 +38,14 @@ def ladder_frequencies(rungs: range, size: int, n_columns: int, seed: int) -> np
     directions.flags.writeable = False
     return directions
 
-# %% ../../nbs/compressive/ladder.ipynb #b77936c3
+# %% ../../nbs/compressive/ladder.ipynb #8a80358b
+_MOVES_PER_OCTAVE = 4  # with so few places to be, the window seldom has to move
+
+
 def window(size: int, moments: Moments, *held: range) -> range:
     """The rungs to keep for rows with these moments, no higher than any window `held`. The top `size` are the sketch's."""
-    stride = max(1, round(size / _OCTAVES / 4))  # moving a quarter of an octave at a time, it seldom has to move
-    first = rungs_for(float(np.clip(moments.scale or 1, 1e-150, 1e150)), size).start // stride * stride
+    stride = max(1, round(size / _OCTAVES / _MOVES_PER_OCTAVE))
+    first = rungs_for(float(np.clip(moments.scale or 1, *SCALES)), size).start // stride * stride
     stop = min([first + size, *(rungs.stop for rungs in held)])
     return range(stop - size - round(size / _OCTAVES), stop)
 

@@ -5,155 +5,46 @@
 # %% auto #0
 __all__ = ['CompressiveKMeans', 'identity_em', 'CompressiveGaussianMixture']
 
-# %% ../../nbs/compressive/mixtures.ipynb #b0778680
-import copy
+# %% ../../nbs/compressive/mixtures.ipynb #d561ed7f
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, DensityMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, DensityMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
-from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
+from sklearn.utils import Tags
 
 from .clomp import clomp
-from .decoder import stand_ins, warn_if_unreliable
-from .moments import BLOCK_ROWS
-from .sketching import Sketch, summary_of
-from .streams import is_one_table, peek_width, sliceable, slices
-from ..core.runtime import blocks, parallel_map, thread_count, threads
-from ..core.validation import all_or_nothing, as_seed, as_table, check_choice, check_count
+from .estimator import SketchModel
+from .sketching import summary_of
+from ..core.aliases import ColumnLike, DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
+from ..core.chunks import is_one_table
+from ..core.estimators import all_or_nothing
+from ..core.reporting import warn
+from ..core.tables import as_table, column_values
+from ..core.validation import check_choice
 
-# %% ../../nbs/compressive/mixtures.ipynb #9748a6d7
-class _FromSketch(BaseEstimator):
-    sketch_size: int | None
-    scale: float | None
-    metric: Any
-    solver: str
-    n_init: int
-    n_jobs: int | None
-    progress: bool
-    random_state: Any
-    _count_name: str  # of the parameter that holds k
-    _decode: Callable[[int, int], Any]
+# %% ../../nbs/compressive/mixtures.ipynb #698b0358
+_STARTS = 10  # of k-means on the stand-ins, which are few enough to afford them
+_RESOLVED = 0.06  # of the rows' scale: one over the ladder's highest frequency
+_CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the stand-ins' own error
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Sketch `X`, which is anything that `Sketch.update` takes, and decode the sketch. `y` is ignored."""
-        with all_or_nothing(self):
-            self.__dict__.pop("sketch_", None)
-            try:
-                self.partial_fit(X, sample_weight=sample_weight)
-            except ValueError as error:
-                if hasattr(error, "__notes__") and hasattr(self, "sketch_"):  # the note says that chunks were kept
-                    error.add_note("But fit then discards that sketch. Use partial_fit to keep it and go on.")
-                raise
-            self._decoded()
-        return self
 
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows to the sketch. It is decoded when a result is next asked for."""
-        k, whole = self._checked_count(), is_one_table(X)
-        if hasattr(X, "tocsr") and not get_tags(self).input_tags.sparse:
-            raise ValueError("X is sparse, which a Gaussian mixture cannot model. Reduce it with TruncatedSVD first.")
-        X = sliceable(X, "X") if whole else X
-        if hasattr(self, "sketch_"):
-            if whole and X.shape[0] and not isinstance(sample_weight, str):
-                validate_data(self, X, reset=False, skip_check_array=True)
-            sketch = copy.copy(self.sketch_)
-        else:
-            X, width = peek_width(X)
-            width -= isinstance(sample_weight, str)  # a column of weights is not sketched
-            d = len(self.metric.components_) if hasattr(self.metric, "components_") else width
-            size = max(200, 5 * k * d) if self.sketch_size is None else check_count(self.sketch_size, "sketch_size")
-            options: Any = {
-                "n_jobs": self.n_jobs,
-                "progress": self.progress,
-                "random_state": as_seed(self.random_state),
-            }
-            sketch = Sketch(size, scale=self.scale, metric=self.metric, **options)
-        before = sketch.count
-        try:
-            sketch.update(X, sample_weight)
-        finally:  # the chunks before a bad one are kept
-            if sketch.count > before:
-                self._adopt(sketch)
-        if whole and X.shape[0] and not sketch.count:
-            raise ValueError("sample_weight is zero for every row. Give at least one a positive weight.")
-        return self
-
-    def fit_sketch(self, sketch: Sketch) -> Self:
-        """Decode a sketch that you have. The estimator keeps a copy, which `partial_fit` adds to."""
-        with all_or_nothing(self):
-            sketched_under: Any = summary_of(sketch).recipe.metric
-            if self.metric is not None and not np.array_equal(getattr(self.metric, "components_", 0), sketched_under):
-                raise ValueError("metric is not the one that the sketch was made with. Give it to Sketch instead.")
-            self._adopt(copy.copy(sketch))
-            self._decoded()
-        return self
-
-    def _checked_count(self) -> int:
-        check_choice(self.solver, "solver", ("auto", "clomp"))
-        check_count(self.n_init, "n_init")
-        return check_count(getattr(self, self._count_name), self._count_name)
-
-    def _adopt(self, sketch: Sketch) -> None:
-        summary = summary_of(sketch)
-        for stale in ("feature_names_in_", "labels_"):
-            self.__dict__.pop(stale, None)
-        self.sketch_, self.n_features_in_ = sketch, summary.width
-        self._model: Any = None
-        if summary.names:
-            self.feature_names_in_ = np.array(summary.names, dtype=object)
-
-    def _decoded(self) -> Any:
-        check_is_fitted(
-            self, "sketch_", msg="%(name)s is not fitted: its sketch is empty. Was an iterator already used up?"
-        )
-        if self._model is None:
-            if (k := self._checked_count()) > self.sketch_.count:
-                raise ValueError(
-                    f"{self._count_name}={k} is more than the rows in the sketch (n_samples={self.sketch_.count})."
-                )
-            warn_if_unreliable(summary_of(self.sketch_), k)
-            with threads(self.n_jobs), threadpool_limits(thread_count(self.n_jobs), "openmp"):
-                self._model = self._decode(k, as_seed(self.random_state))
-        return self._model
-
-    def _stand_ins(self, k: int, seed: int, use: str = "k-means") -> np.ndarray:
-        return stand_ins(summary_of(self.sketch_), k, use=use, n_runs=self.n_init, seed=seed, progress=self.progress)
-
-    def _by_rows(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """`function` of the raw rows of one table, mapped and centred as the model is, a block at a time."""
-        self._decoded()
-        if not is_one_table(X):
-            raise ValueError("X must be one table here. Call this on each chunk, or through Dask's map_partitions.")
-        table, summary, mean = sliceable(X, "X"), summary_of(self.sketch_), self.sketch_.mean
-        validate_data(self, table, reset=False, skip_check_array=True)
-        results: list[np.ndarray] = []
-        with threads(self.n_jobs):
-            for _, rows in slices(table, "X") if table.shape[0] else [(None, as_table(table))]:
-                parts = [rows[part] for part in blocks(len(rows), BLOCK_ROWS)]
-                results += parallel_map(lambda part: function(summary.mapped(part) - mean), parts)
-        return np.concatenate(results)
-
-# %% ../../nbs/compressive/mixtures.ipynb #6ac5dd85
 class _Centres(NamedTuple):
     centres: np.ndarray
     inertia: float
 
-    def nearest(self, rows: np.ndarray) -> np.ndarray:
+    def nearest(self, rows: Rows) -> np.ndarray:
         return (np.sum(self.centres**2, axis=1) / 2 - rows @ self.centres.T).argmin(axis=1).astype(np.int32)
 
-    def squared_errors(self, rows: np.ndarray) -> np.ndarray:
+    def squared_errors(self, rows: Rows) -> np.ndarray:
         return np.sum((rows - self.centres[self.nearest(rows)]) ** 2, axis=1)
 
 
-class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, _FromSketch):
+class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SketchModel[_Centres]):
     """k-means on any number of rows, seen once.
 
     Parameters
@@ -205,12 +96,12 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         *,
         sketch_size: int | None = None,
         scale: float | None = None,
-        metric: Any = None,
+        metric: FittedMetric | None = None,
         solver: str = "auto",
         n_init: int = 4,
         n_jobs: int | None = None,
         progress: bool = True,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.sketch_size = sketch_size
@@ -222,7 +113,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         self.progress = progress
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: DataLike, y: object = None, sample_weight: WeightsLike | None = None) -> Self:
         """Sketch `X`, which is anything that `Sketch.update` takes, and decode the sketch. `y` is ignored."""
         with all_or_nothing(self):
             super().fit(X, sample_weight=sample_weight)
@@ -230,7 +121,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
                 self.labels_ = self.predict(X)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_predict(self, X: TableLike, y: object = None, sample_weight: ColumnLike | None = None) -> np.ndarray:
         """Fit to one table, and return the cluster of each of its rows."""
         if not is_one_table(X) or isinstance(sample_weight, str):
             raise ValueError(
@@ -238,20 +129,21 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
             )
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """The nearest centre to each row."""
         return self._by_rows(X, self._decoded().nearest)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         """The distance from each row to each centre."""
-        return self._by_rows(X, lambda rows: cdist(rows, self._model.centres))
+        centres = self._decoded().centres
+        return self._by_rows(X, lambda rows: cdist(rows, centres))
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: TableLike, y: object = None, sample_weight: ColumnLike | None = None) -> float:
         """Minus the sum of squared distances from the rows to their nearest centres."""
         errors = self._by_rows(X, self._decoded().squared_errors)
         if sample_weight is None:
             return -float(errors.sum())
-        weights = as_table(np.reshape(sample_weight, (-1, 1)), "sample_weight")[:, 0]
+        weights = as_table(column_values(sample_weight).reshape(-1, 1), "sample_weight")[:, 0]
         if weights.shape != errors.shape or weights.min() < 0:
             raise ValueError(f"sample_weight needs one number, not negative, for each of the {len(errors)} rows of X.")
         return -float(errors @ weights)
@@ -268,58 +160,70 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def _n_features_out(self) -> int:
         return len(self._decoded().centres)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
     def _decode(self, k: int, seed: int) -> _Centres:
-        rows, weight = self._stand_ins(k, seed), self.sketch_._moments().weight
+        rows = self._stand_ins(k, seed)
+        moments = summary_of(self.sketch_).require_rows()
         with warnings.catch_warnings():  # coinciding centres are reported below, in the user's terms
             warnings.filterwarnings("ignore", "Number of distinct clusters")
-            best = KMeans(k, n_init=10, random_state=seed).fit(rows)
+            best = KMeans(k, n_init=_STARTS, random_state=seed).fit(rows)
         if self.solver == "auto":
-            if k > 1 and pdist(best.cluster_centers_).min() <= 0.06 * self.sketch_._moments().scale:
-                warnings.warn(
+            if k > 1 and pdist(best.cluster_centers_).min() <= _RESOLVED * moments.scale:
+                warn(
                     "Some centres are closer together than the sketch can resolve, about a sixteenth of the rows' "
-                    "spread. Ask for fewer clusters, or sketch each far-off group of rows on its own.",
-                    stacklevel=2,
+                    "spread. Ask for fewer clusters, or sketch each far-off group of rows on its own."
                 )
-            return _Centres(best.cluster_centers_, weight * best.inertia_ / len(rows))
-        centres = (
-            clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress).centres
-            - self.sketch_.mean
-        )
+            return _Centres(best.cluster_centers_, moments.weight * best.inertia_ / len(rows))
+        found = clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress)
+        centres = found.centres - moments.mean
         inertia = _Centres(centres, 0).squared_errors(rows).sum()
-        if inertia > 1.2 * best.inertia_ > 0:
-            warnings.warn(
+        if inertia > _CLEARLY_WORSE * best.inertia_ > 0:
+            warn(
                 f"CLOMP's centres have about {inertia / best.inertia_:.1f} times the error of the default solver's. "
-                "Try a larger scale, or solver='auto'.",
-                stacklevel=2,
+                "Try a larger scale, or solver='auto'."
             )
-        return _Centres(centres, weight * inertia / len(rows))
+        return _Centres(centres, moments.weight * inertia / len(rows))
 
-# %% ../../nbs/compressive/mixtures.ipynb #620afdc1
-def identity_em(rows: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+# %% ../../nbs/compressive/mixtures.ipynb #b565bb23
+_EM_STEPS = 100
+_EM_SETTLED = 1e-3  # of a component's unit width
+_LEAST_SHARE = 1e-300  # keeps the logarithm of an unused component's weight finite
+
+
+def identity_em(rows: Rows, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weights and means of a mixture of unit Gaussians, by EM from these means."""
     weights = np.full(len(means), 1 / len(means))
-    for _ in range(100):
-        shares = softmax(np.log(weights) + rows @ means.T - np.sum(means**2, axis=1) / 2, axis=1) + 1e-300
-        weights, before, means = shares.mean(axis=0), means, shares.T @ rows / shares.sum(axis=0)[:, None]
-        if np.abs(means - before).max() < 1e-3:
+    for _ in range(_EM_STEPS):
+        shares = softmax(np.log(weights) + rows @ means.T - np.sum(means**2, axis=1) / 2, axis=1) + _LEAST_SHARE
+        before = means
+        weights = shares.mean(axis=0)
+        means = shares.T @ rows / shares.sum(axis=0)[:, None]
+        if np.abs(means - before).max() < _EM_SETTLED:
             break
     return weights, means
 
 
 def _unit_mixture(weights: np.ndarray, means: np.ndarray, seed: int) -> GaussianMixture:
     mixture = GaussianMixture(len(means), covariance_type="spherical", random_state=seed)
-    mixture.weights_, mixture.means_ = np.maximum(weights, 1e-300), means
+    mixture.weights_ = np.maximum(weights, _LEAST_SHARE)
+    mixture.means_ = means
     mixture.covariances_ = mixture.precisions_ = mixture.precisions_cholesky_ = np.ones(len(means))
-    mixture.converged_, mixture.n_iter_ = True, 1
+    mixture.converged_ = True
+    mixture.n_iter_ = 1
     return mixture
 
-# %% ../../nbs/compressive/mixtures.ipynb #0b48054a
-class CompressiveGaussianMixture(DensityMixin, _FromSketch):
+# %% ../../nbs/compressive/mixtures.ipynb #344d66fb
+_FAINT_COLUMN = 1e-2  # of the mean variance: a tenth of the scale, which is about all that a sketch resolves
+_LEAST_VARIANCE = 1e-6  # of the mean variance: scikit-learn's floor, made free of units
+_MIXTURE_STARTS = 5
+_MIXTURE_STEPS = 500  # overlapping components need more than scikit-learn's 100
+
+
+class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     """A Gaussian mixture for any number of rows, seen once.
 
     Parameters
@@ -374,12 +278,12 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
         covariance_type: str = "full",
         sketch_size: int | None = None,
         scale: float | None = None,
-        metric: Any = None,
+        metric: FittedMetric | None = None,
         solver: str = "auto",
         n_init: int = 4,
         n_jobs: int | None = None,
         progress: bool = True,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
@@ -392,25 +296,25 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
         self.progress = progress
         self.random_state = random_state
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """The most likely component of each row."""
         return self._by_rows(X, self._decoded().predict)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_predict(self, X: TableLike, y: object = None, sample_weight: ColumnLike | None = None) -> np.ndarray:
         """Fit to one table, and return the most likely component of each of its rows."""
         if not is_one_table(X):
             raise ValueError("fit_predict takes one table. Call fit, then predict on each chunk.")
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """The probability of each component, for each row."""
         return self._by_rows(X, self._decoded().predict_proba)
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: TableLike) -> np.ndarray:
         """The log density at each row."""
         return self._by_rows(X, self._decoded().score_samples)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: TableLike, y: object = None) -> float:
         """The mean log density of the rows."""
         return float(self.score_samples(X).mean())
 
@@ -419,11 +323,11 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
         rows, components = self._decoded().sample(n_samples)
         return rows + self.sketch_.mean, components
 
-    def aic(self, X: Any) -> float:
+    def aic(self, X: TableLike) -> float:
         """Akaike's information criterion on these rows. Lower is better."""
         return float(2 * self._n_parameters() - 2 * self.score_samples(X).sum())
 
-    def bic(self, X: Any) -> float:
+    def bic(self, X: TableLike) -> float:
         """The Bayesian information criterion on these rows. Lower is better."""
         scores = self.score_samples(X)
         return float(np.log(len(scores)) * self._n_parameters() - 2 * scores.sum())
@@ -448,28 +352,25 @@ class CompressiveGaussianMixture(DensityMixin, _FromSketch):
         return super()._checked_count()
 
     def _decode(self, k: int, seed: int) -> GaussianMixture:
-        kind, variances = self.covariance_type, np.diag(self.sketch_.covariance)
+        kind = self.covariance_type
+        variances = np.diag(self.sketch_.covariance)
         if self.solver == "clomp":
             found = clomp(
                 self.sketch_, k, atoms="gaussian", n_init=self.n_init, random_state=seed, progress=self.progress
             )
             return _unit_mixture(found.weights, found.centres - self.sketch_.mean, seed)
-        if (
-            k > 1
-            and kind in ("full", "tied", "diag")
-            and ((variances > 0) & (variances < 1e-2 * variances.mean())).any()
-        ):
-            warnings.warn(
+        faint = (variances > 0) & (variances < _FAINT_COLUMN * variances.mean())
+        if k > 1 and kind in ("full", "tied", "diag") and faint.any():
+            warn(
                 "Some columns vary far less than others, so the sketch hardly sees them, though a mixture would. "
-                "Standardise the columns before sketching.",
-                stacklevel=2,
+                "Standardise the columns before sketching."
             )
         rows = self._stand_ins(k, seed, kind)
         if kind == "identity":
-            return _unit_mixture(
-                *identity_em(rows, KMeans(k, n_init=10, random_state=seed).fit(rows).cluster_centers_), seed
-            )
-        floor = 1e-6 * (variances.mean() or 1)
-        return GaussianMixture(k, covariance_type=kind, reg_covar=floor, max_iter=500, n_init=5, random_state=seed).fit(
-            rows
+            start = KMeans(k, n_init=_STARTS, random_state=seed).fit(rows).cluster_centers_
+            return _unit_mixture(*identity_em(rows, start), seed)
+        floor = _LEAST_VARIANCE * (variances.mean() or 1)
+        mixture = GaussianMixture(
+            k, covariance_type=kind, reg_covar=floor, max_iter=_MIXTURE_STEPS, n_init=_MIXTURE_STARTS, random_state=seed
         )
+        return mixture.fit(rows)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/tools/evaluation.ipynb #5a53d568
+# %% ../../nbs/tools/evaluation.ipynb #b98457e0
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -29,24 +29,30 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from ..core.runtime import progress_bar, require_memory, thread_count
-from ..core.validation import as_seed, as_table, check_choice, check_count, column_names
+from ..core.aliases import ColumnLike, Labels, Pairs, Rows, SeedLike, TableLike, TuplesLike
+from ..core.reporting import progress_bar, warn
+from ..core.runtime import require_memory, thread_count
+from ..core.tables import as_table, in_memory, open_table
+from ..core.validation import as_seed, check_count, check_switch
+from ..geometry.groups import first_equal_row
 from ..metric.dml_eig import DMLEig
 from ..metric.lmnn import LMNN
 from ..metric.pgdm import PGDM
-from ..metric.supervision import as_labels, as_row_numbers, first_equal_row, read_pairs
+from ..supervision.pair_sets import all_listed
+from ..supervision.reader import Supervision, read_supervision
+from ..supervision.tuples import as_row_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/tools/evaluation.ipynb #cd412ea3
+# %% ../../nbs/tools/evaluation.ipynb #b176dedb
 def _deal(kinds: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     """A fold for each row, with each kind of row spread evenly."""
     order = np.random.default_rng(seed).permutation(len(kinds))
     return np.argsort(order[np.argsort(kinds[order], kind="stable")]) % n_folds
 
 
-def _splits(cv: Any, X: np.ndarray, kinds: np.ndarray, copy_of: np.ndarray, seed: int) -> list[list[np.ndarray]]:
+def _splits(cv: Any, X: Rows, kinds: np.ndarray, copy_of: np.ndarray, seed: int) -> list[list[np.ndarray]]:
     """The training and held-out rows of each fold. A row is dealt to the fold of the row that it is a `copy_of`."""
     if isinstance(cv, Number | str) or cv is None:
         distinct, place = np.unique(copy_of, return_inverse=True)
@@ -60,8 +66,8 @@ def _splits(cv: Any, X: np.ndarray, kinds: np.ndarray, copy_of: np.ndarray, seed
         raise ValueError(f"Every fold must hold out at least two of the {len(X)} rows. Lower cv.")
     return splits
 
-# %% ../../nbs/tools/evaluation.ipynb #441d7240
-def _clusters(Z: np.ndarray, train: np.ndarray, count: int, seed: int, n_init: int = 10) -> np.ndarray:
+# %% ../../nbs/tools/evaluation.ipynb #4b399c54
+def _clusters(Z: Rows, train: np.ndarray, count: int, seed: int, n_init: int = 10) -> np.ndarray:
     """The cluster of every row, from k-means on the training rows alone."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a metric that merges rows shows in its score
@@ -72,7 +78,7 @@ def _clusters(Z: np.ndarray, train: np.ndarray, count: int, seed: int, n_init: i
 class _LabelFold:
     train: np.ndarray
     test: np.ndarray
-    labels: np.ndarray
+    labels: Labels
     n_neighbors: int
 
     def __post_init__(self) -> None:
@@ -85,29 +91,32 @@ class _LabelFold:
         return {"y": self.labels[self.train]}
 
     def scores(self, Z: np.ndarray, n_clusters: int | None, seed: int) -> dict[str, float]:
-        known, truth = self.labels[self.train], self.labels[self.test]
+        known = self.labels[self.train]
+        truth = self.labels[self.test]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The number of unique classes")  # small classes are welcome here
             votes = KNeighborsClassifier(self.n_neighbors).fit(Z[self.train], known).predict(Z[self.test])
             found = _clusters(Z, self.train, n_clusters or len(np.unique(known)), seed)[self.test]
-            rand, adjusted = rand_score(truth, found), adjusted_rand_score(truth, found)
+            rand = rand_score(truth, found)
+            adjusted = adjusted_rand_score(truth, found)
         return {"neighbor_error": float(np.mean(votes != truth)), "rand": rand, "adjusted_rand": adjusted}
 
-# %% ../../nbs/tools/evaluation.ipynb #7def1ba2
-def _agreement(clusters: np.ndarray, similar: np.ndarray, dissimilar: np.ndarray) -> tuple[float, float]:
+# %% ../../nbs/tools/evaluation.ipynb #8b8811fb
+def _agreement(clusters: Labels, similar: Pairs, dissimilar: Pairs) -> tuple[float, float]:
     """The Rand and adjusted Rand indices, on these pairs alone."""
     first, second = np.concatenate([similar, dissimilar]).T
-    found, truth = clusters[first] == clusters[second], np.arange(len(first)) < len(similar)
+    found = clusters[first] == clusters[second]
+    truth = np.arange(len(first)) < len(similar)
     accuracy = np.mean(found == truth)
     chance = found.mean() * truth.mean() + (1 - found.mean()) * (1 - truth.mean())
     return float(accuracy), float((accuracy - chance) / (1 - chance))
 
-# %% ../../nbs/tools/evaluation.ipynb #50086756
+# %% ../../nbs/tools/evaluation.ipynb #11d55467
 _CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8, 10, 14, 20, 30)
 
 
 class _PairFold:
-    def __init__(self, train: np.ndarray, test: np.ndarray, similar: np.ndarray, dissimilar: np.ndarray) -> None:
+    def __init__(self, train: np.ndarray, test: np.ndarray, similar: Pairs, dissimilar: Pairs) -> None:
         self.train = np.sort(train)
         self.known = [pairs[np.isin(pairs, train).all(axis=1)] for pairs in (similar, dissimilar)]
         self.hidden = [pairs[np.isin(pairs, test).any(axis=1)] for pairs in (similar, dissimilar)]
@@ -132,23 +141,19 @@ class _PairFold:
         error = roc_auc_score(np.arange(len(first)) < len(self.hidden[0]), np.linalg.norm(Z[first] - Z[second], axis=1))
         return {"pair_error": error, "rand": rand, "adjusted_rand": adjusted}
 
-# %% ../../nbs/tools/evaluation.ipynb #bc8f32e5
-def _folds(
-    X: np.ndarray, y: Any, similar: Any, dissimilar: Any, cv: Any, n_neighbors: int, seed: int
-) -> tuple[np.ndarray, list[_LabelFold] | list[_PairFold]]:
-    """The table, with any new points appended, and its folds."""
-    if (y is None) == (similar is None and dissimilar is None):
-        raise ValueError("compare needs either labels y, or similar and dissimilar pairs, and not both.")
-    if y is not None:
-        labels = as_labels(y, len(X))
-        splits = _splits(cv, X, labels, np.arange(len(X)), seed)
-        return X, [_LabelFold(train, test, labels, n_neighbors) for train, test in splits]
-    X, similar, dissimilar = read_pairs(X, similar, dissimilar)
+# %% ../../nbs/tools/evaluation.ipynb #d9f32bce
+def _folds(known: Supervision, cv: Any, n_neighbors: int, seed: int) -> list[_LabelFold] | list[_PairFold]:
+    X = known.rows
+    if known.labels is not None:
+        splits = _splits(cv, X, known.labels, np.arange(len(X)), seed)
+        return [_LabelFold(train, test, known.labels, n_neighbors) for train, test in splits]
+    similar = all_listed(known.similar_set())
+    dissimilar = all_listed(known.dissimilar_set())
     copy_of = first_equal_row(X)
     kinds = 2 * np.isin(copy_of, copy_of[similar]) + np.isin(copy_of, copy_of[dissimilar])
-    return X, [_PairFold(train, test, similar, dissimilar) for train, test in _splits(cv, X, kinds, copy_of, seed)]
+    return [_PairFold(train, test, similar, dissimilar) for train, test in _splits(cv, X, kinds, copy_of, seed)]
 
-# %% ../../nbs/tools/evaluation.ipynb #3edd2cba
+# %% ../../nbs/tools/evaluation.ipynb #f76d6c02
 def _baselines(n_columns: int, seed: int) -> dict[str, Any]:
     shrunk = {"solver": "eigen", "shrinkage": "auto"} if n_columns <= 2000 else {}
     nearer = FunctionTransformer(lambda Z: Z * min(1, np.sqrt(10 / n_columns)))
@@ -176,9 +181,11 @@ def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(learner, type) or not all(hasattr(learner, name) for name in ("fit", "transform", "get_params")):
             raise ValueError(f"learners must hold scikit-learn transformers, such as LMNN(); got {learner!r}.")
         stem = " + ".join(type(step).__name__ for _, step in _steps(learner)) if given is None else str(given)
-        name, number = stem, 1
+        name = stem
+        number = 1
         while name in named or name in taken:
-            name = f"{stem} ({(number := number + 1)})"
+            number += 1
+            name = f"{stem} ({number})"
         named[name] = learner
     return named
 
@@ -203,15 +210,17 @@ def _fit_arguments(learner: Any, supervision: dict[str, np.ndarray]) -> dict[str
         arguments.update(taken)
     return arguments
 
-# %% ../../nbs/tools/evaluation.ipynb #a7f0e3c3
+# %% ../../nbs/tools/evaluation.ipynb #43f6862e
 def _trial(
     learner: Any, table: Any, fold: _LabelFold | _PairFold, n_clusters: int | None, progress: bool, seed: int
 ) -> dict[str, float]:
     """The scores of a fresh copy of `learner` on one fold, and its time."""
-    learner, arguments = clone(learner), _fit_arguments(learner, fold.supervision())
+    arguments = _fit_arguments(learner, fold.supervision())
+    learner = clone(learner)
     if not progress:
         learner.set_params(**{name: False for name in learner.get_params() if name.split("__")[-1] == "progress"})
-    rows, y = table.take(fold.train, axis=0), arguments.pop("y", None)
+    rows = table.take(fold.train, axis=0)
+    y = arguments.pop("y", None)
     compiling: list[float] = []
     with install_timer("numba:compiler_lock", compiling.append), warnings.catch_warnings():
         warnings.filterwarnings(
@@ -233,20 +242,20 @@ def _summary(trials: list[dict[str, float]]) -> dict[str, float]:
             row[f"{score}_std"] = float(np.std(values, ddof=1))
     return row
 
-# %% ../../nbs/tools/evaluation.ipynb #b6d69acf
+# %% ../../nbs/tools/evaluation.ipynb #d112c8af
 def compare(
-    X: Any,
-    y: Any = None,
+    X: TableLike,
+    y: ColumnLike | None = None,
     *,
-    similar: Any = None,
-    dissimilar: Any = None,
+    similar: TuplesLike | None = None,
+    dissimilar: TuplesLike | None = None,
     learners: Any = None,
     cv: Any = 5,
     n_neighbors: int = 3,
     n_clusters: int | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
 ) -> "pd.DataFrame":
     """Cross-validate metric learners beside Euclidean distance, standardised columns, PCA, LDA and NCA.
 
@@ -290,20 +299,28 @@ def compare(
     """
     import pandas as pd
 
-    check_choice(progress, "progress", (True, False))
-    seed, names = as_seed(random_state), column_names(X)
+    check_switch(progress, "progress")
+    seed = as_seed(random_state)
     n_clusters = None if n_clusters is None else check_count(n_clusters, "n_clusters", low=2)
-    rows, folds = _folds(as_table(X), y, similar, dissimilar, cv, check_count(n_neighbors, "n_neighbors"), seed)
-    table = pd.DataFrame(rows, columns=names) if names and len({type(name) for name in names}) == 1 else rows
+    if (y is None) == (similar is None and dissimilar is None):  # they would give different scores
+        raise ValueError("compare needs either labels y, or similar and dissimilar pairs, and not both.")
+    X, y = in_memory(X, y)
+    opened = open_table(X)
+    known = read_supervision(opened.read(), y, similar=similar, dissimilar=dissimilar)
+    folds = _folds(known, cv, check_count(n_neighbors, "n_neighbors"), seed)
+    rows = known.rows
+    table = pd.DataFrame(rows, columns=opened.names or opened.columns) if opened.columns else rows
     baselines = _baselines(rows.shape[1], seed)
     defaults = [learner(n_jobs=n_jobs, random_state=seed) for learner in (LMNN, PGDM, DMLEig)]
     chosen = _named(defaults if learners is None else learners, baselines)
-    results, left_out = {}, {}
+    results = {}
+    left_out = {}
     bar = progress_bar(progress, "compare", total=len(folds) * (len(chosen) + len(baselines)), unit=" fits")
     with bar, threadpool_limits(thread_count(n_jobs)):
         for name, learner in {**chosen, **baselines}.items():  # what may raise goes first
             bar.set_postfix_str(name, refresh=False)
-            trials, optional = [], learners is None or name in baselines
+            trials = []
+            optional = learners is None or name in baselines
             try:
                 _fit_arguments(learner, folds[0].supervision())
                 optional = name in baselines  # a default learner is excused only for want of labels
@@ -320,7 +337,8 @@ def compare(
                 left_out[name] = str(error).rstrip(".")
                 bar.update(len(folds) - len(trials))
     if left_out:
-        warnings.warn(" ".join(f"{name} is left out: {why}." for name, why in left_out.items()), stacklevel=2)
+        warn(" ".join(f"{name} is left out: {why}." for name, why in left_out.items()))
     frame = pd.DataFrame.from_dict({name: results[name] for name in baselines | chosen if name in results}, "index")
-    frame.index.name, frame.attrs["left_out"] = "method", left_out
+    frame.index.name = "method"
+    frame.attrs["left_out"] = left_out
     return frame

@@ -5,37 +5,39 @@
 # %% auto #0
 __all__ = ['plot_rows', 'plot_weights', 'plot_matrix', 'plot_gap', 'plot_distances', 'plot_comparison', 'plot_elbow']
 
-# %% ../../nbs/tools/plots.ipynb #da97d50c
+# %% ../../nbs/tools/plots.ipynb #aea84b7d
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from ..compressive.decoder import stand_ins, warn_if_unreliable
+from ..compressive.decoder import stand_ins
+from ..compressive.doubts import warn_if_unreliable
 from ..compressive.sketching import Sketch, summary_of
+from ..core.aliases import ColumnLike, Factor, Labels, Rows, TableLike, TuplesLike
 from ..core.runtime import threads
 from ..core.style import COLOURS
-from ..core.validation import as_table, check_choice, check_count, column_names
-from ..metric.mahalanobis import Mahalanobis
-from ..metric.sdp import Certificate
-from ..metric.threshold import judged_distances
+from ..core.tables import in_memory, open_table
+from ..core.validation import check_choice, check_count
+from ..methods.certificate import Certificate
+from ..metric.mahalanobis import Mahalanobis, judged_distances, rows_for
+from ..supervision.labels import one_for_each_row
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-# %% ../../nbs/tools/plots.ipynb #0cb1aebb
+# %% ../../nbs/tools/plots.ipynb #6a088eb5
 def _axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
-def _factor(metric: Any) -> np.ndarray:
+def _factor(metric: Mahalanobis) -> Factor:
     if not isinstance(metric, Mahalanobis):
         raise ValueError(
             f"metric must be a fitted metric, such as LMNN().fit(X, y); got a {type(metric).__name__}. For a pipeline, "
@@ -44,14 +46,14 @@ def _factor(metric: Any) -> np.ndarray:
     check_is_fitted(metric, "components_")
     return metric.components_
 
-# %% ../../nbs/tools/plots.ipynb #f4ed12d1
+# %% ../../nbs/tools/plots.ipynb #28d0b917
 def _far_out(distances: np.ndarray) -> np.ndarray:
     """The few distances, 2% at most, so great that showing them would squeeze all the others into a corner."""
     usual = np.quantile(distances, 0.98, method="higher")
     return (distances > 3 * usual) & (usual > 0)
 
 
-def _view(Z: np.ndarray, names: list[Any]) -> tuple[np.ndarray, list[str]]:
+def _view(Z: Rows, names: list[Any]) -> tuple[np.ndarray, list[str]]:
     """Two coordinates for each row, and what to call them."""
     if Z.shape[1] == 1:
         return np.column_stack([Z, np.arange(len(Z))]), [str(names[0]), "row"]
@@ -62,18 +64,17 @@ def _view(Z: np.ndarray, names: list[Any]) -> tuple[np.ndarray, list[str]]:
     return view, [f"axis {j + 1} ({share:.1%} of variance)" for j, share in enumerate(pca.explained_variance_ratio_)]
 
 
-def _classes(y: Any, n_rows: int) -> tuple[np.ndarray, list[str]]:
+def _classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[str]]:
     """A class number for each row, and the names of the classes. Rows without a label form one more."""
     import pandas as pd
 
-    labels = column_or_1d(np.array(y, dtype=object))
-    if len(labels) != n_rows:
-        raise ValueError(f"y has {len(labels)} labels but X has {n_rows} rows. Give one label for each row.")
-    numbers, names = pd.factorize(labels, sort=True)
+    numbers, names = pd.factorize(one_for_each_row(y, n_rows).astype(object), sort=True)
     return np.where(numbers < 0, len(names), numbers), [*map(str, names), *["no label"] * bool((numbers < 0).any())]
 
-# %% ../../nbs/tools/plots.ipynb #d622cb94
-def plot_rows(X: Any, y: Any = None, *, metric: Any = None, max_rows: int = 5000, ax: "Axes | None" = None) -> "Axes":
+# %% ../../nbs/tools/plots.ipynb #74757e0d
+def plot_rows(
+    X: TableLike, y: ColumnLike | None = None, *, metric: Any = None, max_rows: int = 5000, ax: "Axes | None" = None
+) -> "Axes":
     """Draw the rows along their two principal axes, as they are or under a metric.
 
     Parameters
@@ -98,20 +99,24 @@ def plot_rows(X: Any, y: Any = None, *, metric: Any = None, max_rows: int = 5000
 
     if metric is not None and not hasattr(metric, "transform"):
         raise ValueError(f"metric must be a fitted metric or transformer; got a {type(metric).__name__}.")
-    Z = as_table(X if metric is None else metric.transform(X), min_rows=2)
+    X, y = in_memory(X, y)
+    table = open_table(X if metric is None else metric.transform(X))
+    Z = table.read(min_rows=2)
     plain = [f"{'column' if metric is None else 'component'} {j}" for j in range(min(2, Z.shape[1]))]
     near = ~_far_out(np.linalg.norm(Z - np.median(Z, axis=0), axis=1))
-    view, axis_names = _view(Z[near], (metric is None and column_names(X)) or plain)
+    view, axis_names = _view(Z[near], (metric is None and table.columns) or plain)
     shown = np.sort(np.random.default_rng(0).permutation(len(view))[: check_count(max_rows, "max_rows")])
     style: dict[str, Any] = {"color": COLOURS[0]}
     names: list[str] = []
     if y is not None:
         numbers, names = _classes(y, len(Z))
-        order, classes = list(dict.fromkeys(names)), np.array(names)[numbers[near][shown]]
+        order = list(dict.fromkeys(names))
+        classes = np.array(names)[numbers[near][shown]]
         style = {"hue": classes, "style": classes, "hue_order": order, "style_order": order}
         style["palette"] = dict(zip(order, cycle(COLOURS)))
         style["markers"] = dict(zip(order, cycle("os^DvPX")))  # 7 markers and 8 colours make 56 styles
-    ax, legend = _axes(ax), 0 < len(names) <= 16
+    ax = _axes(ax)
+    legend = 0 < len(names) <= 16
     size = float(np.clip(6000 / len(shown), 6, 25))
     sns.scatterplot(x=view[shown, 0], y=view[shown, 1], s=size, linewidth=0, alpha=0.8, legend=legend, ax=ax, **style)
     if len(names) > 5 and legend:
@@ -123,26 +128,32 @@ def plot_rows(X: Any, y: Any = None, *, metric: Any = None, max_rows: int = 5000
         ax.set_aspect("equal", adjustable="datalim")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #02dce822
-def _heaviest(metric: Any, X: Any, max_columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
+# %% ../../nbs/tools/plots.ipynb #113eecf3
+def _heaviest(
+    metric: Mahalanobis, X: TableLike | None, max_columns: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
     """The numbers and names of the heaviest columns, their part of L without units, and a note if some are cut."""
     L = _factor(metric)
     if X is None:
         lengths = np.linalg.norm(L, axis=0)
-        L, weights = L / np.where(lengths > 0, lengths, 1), (lengths > 0).astype(float)
+        L = L / np.where(lengths > 0, lengths, 1)
+        weights = (lengths > 0).astype(float)
+        columns = []
     else:
-        rows = metric._rows(X)
+        (X,) = in_memory(X)
+        rows = rows_for(metric, X)
+        columns = open_table(X).columns
         L = L * (rows - rows[0]).std(axis=0)
         weights = np.linalg.norm(L, axis=0)
     if not weights.any():
         raise ValueError("No column that metric uses varies in X. Give the rows that it was fitted to.")
-    names = getattr(metric, "feature_names_in_", column_names(X) or [f"x{j}" for j in range(L.shape[1])])
+    names = getattr(metric, "feature_names_in_", columns or [f"x{j}" for j in range(L.shape[1])])
     kept = np.argsort(-weights, kind="stable")[: check_count(max_columns, "max_columns")]
     note = f" ({'first' if X is None else 'heaviest'} {len(kept)} of {L.shape[1]:,})" * (len(kept) < L.shape[1])
     return kept, np.array([str(names[j]) for j in kept]), L[:, kept] / weights.max(), note
 
 
-def plot_weights(metric: Any, X: Any, *, max_columns: int = 25, ax: "Axes | None" = None) -> "Axes":
+def plot_weights(metric: Mahalanobis, X: TableLike, *, max_columns: int = 25, ax: "Axes | None" = None) -> "Axes":
     """Draw how far one standard deviation of each column moves a row, as a share of the most that any does.
 
     Parameters
@@ -167,14 +178,17 @@ def plot_weights(metric: Any, X: Any, *, max_columns: int = 25, ax: "Axes | None
     if X is None:
         raise ValueError("X is None, but weights are free of units only beside the spread of the rows. Give the rows.")
     _, names, L, note = _heaviest(metric, X, max_columns)
-    ax, places = _axes(ax, (6.4, 1.2 + 0.22 * len(names))), np.arange(len(names))
+    ax = _axes(ax, (6.4, 1.2 + 0.22 * len(names)))
+    places = np.arange(len(names))
     sns.barplot(x=np.linalg.norm(L, axis=0), y=places, orient="y", color=COLOURS[0], saturation=1, errorbar=None, ax=ax)
     ax.set_yticks(places, names)
     ax.set(xlabel="distance per standard deviation (greatest = 1)", ylabel="column", title=f"Weights{note}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #a2ffe11b
-def plot_matrix(metric: Any, X: Any = None, *, max_columns: int = 25, ax: "Axes | None" = None) -> "Axes":
+# %% ../../nbs/tools/plots.ipynb #a680b107
+def plot_matrix(
+    metric: Mahalanobis, X: TableLike | None = None, *, max_columns: int = 25, ax: "Axes | None" = None
+) -> "Axes":
     """Draw M under the names of the columns, free of their units.
 
     Parameters
@@ -198,7 +212,8 @@ def plot_matrix(metric: Any, X: Any = None, *, max_columns: int = 25, ax: "Axes 
     import seaborn as sns
 
     kept, names, L, note = _heaviest(metric, X, max_columns)
-    names, L = names[np.argsort(kept)].tolist(), L[:, np.argsort(kept)]
+    names = names[np.argsort(kept)].tolist()
+    L = L[:, np.argsort(kept)]
     ax = _axes(ax, (4.2 + 0.2 * len(names), 3.2 + 0.2 * len(names)))
     colours = sns.blend_palette([COLOURS[3], "white", COLOURS[0]], as_cmap=True)
     key = {"label": "M, with a unit diagonal" if X is None else "M on standardised columns (greatest = 1)"}
@@ -208,8 +223,8 @@ def plot_matrix(metric: Any, X: Any = None, *, max_columns: int = 25, ax: "Axes 
     ax.set(xlabel="column", ylabel="column", title=f"Metric{note}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #e3c0186e
-def plot_gap(metric: Any, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
+# %% ../../nbs/tools/plots.ipynb #8f65be41
+def plot_gap(metric: Mahalanobis | Certificate, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
     """Draw the certified gap against time, on a log scale. A gap below 1e-12 is drawn there.
 
     Parameters
@@ -244,9 +259,15 @@ def plot_gap(metric: Any, *, label: str | None = None, ax: "Axes | None" = None)
     ax.set(xlabel="seconds", ylabel="relative gap", yscale="log")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #9e654b1b
+# %% ../../nbs/tools/plots.ipynb #f678806b
 def plot_distances(
-    metric: Any, X: Any, y: Any = None, *, similar: Any = None, dissimilar: Any = None, ax: "Axes | None" = None
+    metric: Mahalanobis,
+    X: TableLike,
+    y: ColumnLike | None = None,
+    *,
+    similar: TuplesLike | None = None,
+    dissimilar: TuplesLike | None = None,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw histograms of the distances of similar and dissimilar pairs, and the metric's threshold if it has one.
 
@@ -270,12 +291,15 @@ def plot_distances(
     """
     import seaborn as sns
 
-    near, far = judged_distances(_factor(metric), metric._rows(X), y, similar, dissimilar)
+    _factor(metric)
+    near, far = judged_distances(metric, X, y, similar, dissimilar)
     every = np.r_[near, far]
     reach = every[~_far_out(every)].max() or 1
-    near, far = np.minimum(near, reach), np.minimum(far, reach)
+    near = np.minimum(near, reach)
+    far = np.minimum(far, reach)
     count = int(np.clip(np.sqrt(len(near) + len(far)), 10, 50))
-    ax, edges = _axes(ax), np.linspace(0, reach, count + 1).tolist()
+    ax = _axes(ax)
+    edges = np.linspace(0, reach, count + 1).tolist()
     for distances, name, colour in zip((near, far), ("similar", "dissimilar"), COLOURS, strict=False):
         sns.histplot(x=distances, bins=edges, stat="proportion", color=colour, alpha=0.6, lw=0, label=name, ax=ax)
     if hasattr(metric, "threshold_"):
@@ -285,7 +309,7 @@ def plot_distances(
     ax.legend()
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #46f10b37
+# %% ../../nbs/tools/plots.ipynb #5f49a8f1
 _SCORES = {
     "neighbor_error": "neighbour error (lower is better)",
     "pair_error": "pair error (lower is better)",
@@ -322,7 +346,9 @@ def plot_comparison(table: "pd.DataFrame", *, score: str | None = None, ax: "Axe
     score = scores[0] if score is None else score
     check_choice(score, "score", scores)
     ranked = table.sort_values(score, ascending="rand" not in score, kind="stable")
-    ax, places, values = _axes(ax, (6.4, 1.2 + 0.3 * len(table))), np.arange(len(table)), ranked[score].to_numpy()
+    ax = _axes(ax, (6.4, 1.2 + 0.3 * len(table)))
+    places = np.arange(len(table))
+    values = ranked[score].to_numpy()
     sns.barplot(x=values, y=places, orient="y", color=COLOURS[0], saturation=1, errorbar=None, ax=ax)
     if f"{score}_std" in ranked:
         ax.errorbar(values, places, xerr=ranked[f"{score}_std"].to_numpy(), fmt="none", color="black")
@@ -332,7 +358,7 @@ def plot_comparison(table: "pd.DataFrame", *, score: str | None = None, ax: "Axe
         ax.set_title(f"Left out: {', '.join(left_out)}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #bf6a5340
+# %% ../../nbs/tools/plots.ipynb #a9596a51
 def plot_elbow(
     sketch: Sketch, *, max_clusters: int | None = None, random_state: int = 0, ax: "Axes | None" = None
 ) -> "Axes":
@@ -358,14 +384,16 @@ def plot_elbow(
     import seaborn as sns
     from matplotlib.ticker import MaxNLocator
 
-    summary, seed = summary_of(sketch), check_count(random_state, "random_state", 0)
+    summary = summary_of(sketch)
+    seed = check_count(random_state, "random_state", 0)
     allowed = min(max(2, sketch.size // (3 * len(sketch.mean))), 20, sketch.count)
     if (most := allowed if max_clusters is None else check_count(max_clusters, "max_clusters")) > sketch.count:
         raise ValueError(f"max_clusters={most} is more than the {sketch.count} rows in the sketch.")
     warn_if_unreliable(summary, most)
     with threads(None):
         rows = stand_ins(summary, most, seed=seed, progress=True)
-    counts, ax = np.arange(1, most + 1), _axes(ax)
+    counts = np.arange(1, most + 1)
+    ax = _axes(ax)
     errors = [KMeans(k, n_init=3, random_state=seed).fit(rows).inertia_ / len(rows) for k in counts]
     sns.lineplot(x=counts, y=errors, marker="o", color=COLOURS[0], errorbar=None, ax=ax)
     ax.set(xlabel="clusters", ylabel="estimated squared error of a row", ylim=0)

@@ -85,4 +85,4 @@ def test_page(name, page, address):
 def test_a_search_for_impostor_finds_lmnn(page, address):
     page.goto(address)
     page.locator("#quarto-search input").fill("impostor")
-    expect(page.locator(".aa-Panel a[href*='metric/lmnn.html']").first).to_be_visible()
+    expect(page.locator(".aa-Panel a[href*='course/04_lmnn.html']").first).to_be_visible()

@@ -1,0 +1,69 @@
+"""The one list that drives the shared tests: every public learner, and bad values for each of their parameters."""
+
+import inspect
+
+import numpy as np
+import oracles
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+import metriclearn
+
+PUBLIC = [getattr(metriclearn, name) for name in metriclearn.__all__]
+LEARNERS = [
+    thing
+    for thing in PUBLIC
+    if inspect.isclass(thing) and issubclass(thing, metriclearn.Mahalanobis) and thing is not metriclearn.Mahalanobis
+]
+
+# A learner with a parameter that is not here fails the shared tests.
+BAD_SETTINGS = {
+    "diagonal": ["yes"],
+    "floor": [1, -0.1],
+    "gamma": [-1],
+    "keep_multipliers": ["yes"],
+    "max_iter": [0],
+    "max_pairs": [0],
+    "n_components": [0, 14, 0.9],
+    "n_jobs": [0],
+    "n_neighbors": [0, 2.5],
+    "n_passes": [0],
+    "n_steps": [1],
+    "nu": [1.5],
+    "progress": ["no"],
+    "push_weight": [0, 1],
+    "random_state": [-1, "a"],
+    "ridge": ["none", -1, np.nan, None],
+    "solver": ["newton", None],
+    "tol": [-1, "small"],
+    "warm_start": ["yes"],
+}
+
+X, y = load_wine(return_X_y=True)
+FRAME = pd.DataFrame(X).add_prefix("c")
+SIMILAR, DISSIMILAR = (pairs[::40] for pairs in oracles.pairs_from(y))
+
+
+def accuracy(Z, labels=y):
+    return cross_val_score(KNeighborsClassifier(3), Z, labels, cv=3).mean()
+
+
+def each_learner(base=object, *, parameter=None, argument=None, unless=()):
+    """A fixture that gives, in turn, each learner with this base class, parameter, and argument of `fit`."""
+    chosen = [
+        learner
+        for learner in LEARNERS
+        if issubclass(learner, base)
+        and parameter in (None, *inspect.signature(learner).parameters)
+        and argument in (None, *inspect.signature(learner.fit).parameters)
+        and learner.__name__ not in unless
+    ]
+
+    @pytest.fixture(params=chosen, ids=lambda learner: learner.__name__)
+    def fixture(request):
+        return request.param()
+
+    return fixture
