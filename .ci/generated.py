@@ -23,10 +23,10 @@ def readme() -> dict[Path, bytes]:
             continue
         if not cell.source.startswith(("#| hide", "#| echo: false")):
             parts.append(f"```python\n{cell.source}\n```")
-        for output in cell.outputs:
-            if "text" in output:
-                parts.append(f"```text\n{output.text.rstrip()}\n```")
-            elif "image/png" in output.data:
+        if printed := "".join(output.get("text", "") for output in cell.outputs):  # it may have come in pieces
+            parts.append(f"```text\n{printed.rstrip()}\n```")
+        for output in filter(lambda output: "data" in output, cell.outputs):
+            if "image/png" in output.data:
                 files[PICTURE] = base64.b64decode(output.data["image/png"])
                 alt = re.search(r'fig-alt: "(.*)"', cell.source)[1]
                 parts.append(f"![{alt}]({PICTURE.as_posix()})")

@@ -6,11 +6,12 @@
 __all__ = ['Names', 'column_values', 'Table', 'refuse_what_is_not_rows', 'is_dask', 'in_memory', 'has_rows_and_columns',
            'open_table', 'as_table', 'column_mismatch']
 
-# %% ../../nbs/core/tables.ipynb #49ef48e0
+# %% ../../nbs/core/tables.ipynb #663340cc
 import re
 import sys
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from os import PathLike
 from typing import Any, Self, TypeGuard
@@ -24,9 +25,11 @@ from sklearn.utils import check_array
 from .aliases import ColumnLike, Rows, TableLike
 from .runtime import BLOCK_ROWS, blocks, require_memory
 
-# %% ../../nbs/core/tables.ipynb #a8175a32
+# %% ../../nbs/core/tables.ipynb #a73950ad
 def _in_narwhals(data: Any) -> Any:
     """A frame or a column under Narwhals' interface. Anything else comes back as it is."""
+    if isinstance(data, np.ndarray):  # the commonest case, and Narwhals would try every library on it first
+        return data
     arrow = get_pyarrow()  # None unless the caller has imported it
     if arrow and isinstance(data, arrow.RecordBatch):
         data = arrow.Table.from_batches([data])
@@ -86,7 +89,7 @@ def _as_vectors(values: np.ndarray, length: int, where: str, first_row: int) -> 
         vectors.append(vector)
     return _as_numbers(np.array(vectors).reshape(len(values), length), where)
 
-# %% ../../nbs/core/tables.ipynb #90f37696
+# %% ../../nbs/core/tables.ipynb #04af6bee
 Names = tuple[str, ...] | None
 _RUN_COLUMNS = 256  # BLOCK_ROWS rows of so many columns take 32 MB, which bounds a run
 
@@ -99,11 +102,12 @@ class Table:
     name: str  # what errors call it
     labels: tuple[Hashable, ...] = ()  # of a frame's columns
     lengths: tuple[int | None, ...] = ()  # of the vectors in each of them
+    plain: bool = False  # whether they all have a type of integers or floats
 
     def __len__(self) -> int:
         return self.cells.shape[0]
 
-    @property
+    @cached_property
     def columns(self) -> list[Hashable]:
         """A label for each number in a row of a frame. The entries of a vector `v` are `v[0]`, `v[1]` and so on."""
         columns: list[Hashable] = []
@@ -115,7 +119,7 @@ class Table:
     def width(self) -> int:
         return len(self.columns) or self.cells.shape[1]
 
-    @property
+    @cached_property
     def names(self) -> Names:
         """The columns' names. Labels that are all numbers, as pandas gives by default, are no names."""
         columns = self.columns
@@ -163,7 +167,7 @@ class Table:
             return self.cells.toarray()
         if not isinstance(self.cells, nw.DataFrame):
             return _array_without_text(self.cells, self.name)
-        if all(dtype.is_float() or dtype.is_integer() for dtype in self.cells.schema.dtypes()):
+        if self.plain:
             return np.ascontiguousarray(self.cells.to_numpy())  # far quicker than a column at a time
         parts = []
         for column, label, length in zip(self.cells.iter_columns(), self.labels, self.lengths, strict=True):
@@ -185,7 +189,7 @@ def _array_without_text(cells: Any, name: str) -> np.ndarray:
             _refuse_text(column, f"Column {number} of {name}")
     return values
 
-# %% ../../nbs/core/tables.ipynb #120a0494
+# %% ../../nbs/core/tables.ipynb #d650e51e
 def _stored_index(frame: nw.DataFrame) -> list[str]:
     metadata = frame.to_native().schema.pandas_metadata if frame.implementation.is_pyarrow() else None
     listed = metadata["index_columns"] if metadata else []
@@ -195,11 +199,13 @@ def _stored_index(frame: nw.DataFrame) -> list[str]:
 def _open_frame(frame: nw.DataFrame, name: str) -> Table:
     if index := _stored_index(frame):
         frame = frame.drop(index)
+    schema = frame.schema
     lengths = tuple(
         _vector_length(frame.get_column(key)) if isinstance(dtype, nw.List | nw.Array | nw.Object) else None
-        for key, dtype in frame.schema.items()
+        for key, dtype in schema.items()
     )
-    return Table(frame, name, tuple(frame.columns), lengths)
+    plain = all(dtype.is_float() or dtype.is_integer() for dtype in schema.values())
+    return Table(frame, name, tuple(schema), lengths, plain)
 
 # %% ../../nbs/core/tables.ipynb #d871cd70
 _NOT_ROWS = {

@@ -16,7 +16,7 @@ from ..core.aliases import Factor
 from ..methods.certificate import Tracker
 from ..methods.sdp import gram, root, with_spectrum
 
-# %% ../../nbs/solvers/descent.ipynb #87001d27
+# %% ../../nbs/solvers/descent.ipynb #8e1d4402
 _FIRST_STRIDE = 0.05  # of the size of L. L-BFGS opens with a step of one stride, which should not overshoot
 _SHORT_ROW = 0.5  # of the mean squared length; added to every row's, so that a row near zero has a finite stride
 _LINE_SEARCH = 60  # trials; SciPy's 20 give up too soon at a sharp corner
@@ -48,15 +48,14 @@ def descend(
         by_factor = 2 * (L_now * G if L.ndim == 1 else L_now @ G)
         return value, (by_factor * stride).ravel()
 
-    def after_step(_: object) -> None:
+    def after_step(_: np.ndarray) -> None:
         tracker.count()
         if tracker.done or (enough and enough()):
             raise StopIteration
 
-    options: Any = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxls": _LINE_SEARCH}  # the tracker says when to stop
-    result = minimize(
-        in_strides, (L / stride).ravel(), method="L-BFGS-B", jac=True, callback=after_step, options=options
-    )
+    options = {"maxiter": steps, "ftol": 0, "gtol": 0, "maxls": _LINE_SEARCH}  # the tracker says when to stop
+    settings: Any = {"method": "L-BFGS-B", "jac": True, "options": options, "callback": after_step}
+    result = minimize(in_strides, (L / stride).ravel(), **settings)
     return result.x.reshape(L.shape) * stride
 
 # %% ../../nbs/solvers/descent.ipynb #6c6177a4
