@@ -51,6 +51,11 @@ def accuracy(Z, labels=y):
     return cross_val_score(KNeighborsClassifier(3), Z, labels, cv=3).mean()
 
 
+def taken_by(model, arguments):
+    """Those of the arguments that the learner's `fit` takes."""
+    return {name: value for name, value in arguments.items() if name in inspect.signature(model.fit).parameters}
+
+
 def each_learner(base=object, *, parameter=None, argument=None, unless=()):
     """A fixture that gives, in turn, each learner with this base class, parameter, and argument of `fit`."""
     chosen = [

@@ -9,7 +9,7 @@ import oracles
 import pandas as pd
 import polars as pl
 import pytest
-from learners import BAD_SETTINGS, DISSIMILAR, FRAME, LEARNERS, SIMILAR, X, accuracy, each_learner, y
+from learners import BAD_SETTINGS, DISSIMILAR, FRAME, LEARNERS, SIMILAR, X, accuracy, each_learner, taken_by, y
 from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
@@ -236,7 +236,7 @@ def test_fewer_components_are_the_first_of_the_full_set(budget_model):
 
 @pytest.mark.parametrize("given", [{"similar": SIMILAR}, {"dissimilar": DISSIMILAR}], ids=["similar", "dissimilar"])
 def test_labels_stand_in_for_the_kind_of_pair_that_is_not_given(similar_model, given):
-    assert accuracy(similar_model.fit(X, y, **given).transform(X)) > 0.94
+    assert accuracy(similar_model.fit(X, y, **taken_by(similar_model, given)).transform(X)) > 0.94
     assert similar_model.calibrate_threshold(X, y, **given).threshold_ > 0
 
 
@@ -247,10 +247,9 @@ def test_the_labels_stand_in_exactly(budget_model):
 
 
 def test_y_is_not_read_beside_all_that_is_needed(similar_model):
-    expected = clone(similar_model).fit(X, similar=SIMILAR, dissimilar=DISSIMILAR).components_
-    np.testing.assert_array_equal(
-        similar_model.fit(X, X[:, 0], similar=SIMILAR, dissimilar=DISSIMILAR).components_, expected
-    )
+    pairs = taken_by(similar_model, {"similar": SIMILAR, "dissimilar": DISSIMILAR})
+    expected = clone(similar_model).fit(X, **pairs).components_
+    np.testing.assert_array_equal(similar_model.fit(X, X[:, 0], **pairs).components_, expected)
 
 
 def test_labels_cannot_speak_for_points_outside_the_table(pair_model):
@@ -265,6 +264,12 @@ def test_lmnn_refines_the_components_that_it_keeps():
         X, triplets, cut.T @ cut
     )
     assert short.certificate_.objective == full.certificate_.objective
+
+
+def test_lmnn_says_when_it_stops_refining_early():
+    with pytest.warns(ConvergenceWarning) as said:
+        LMNN(n_components=1, max_iter=3).fit(X, y)
+    assert any("still refining" in str(warning.message) for warning in said)
 
 
 def test_points_and_row_numbers_give_one_metric(pair_model):

@@ -9,10 +9,11 @@ import nbformat
 import pytest
 
 NBS = Path(__file__).parents[1] / "nbs"
+EXPORTS = re.compile(r'^\s*"#\| default_exp [a-z]', flags=re.MULTILINE)  # at the start of a line of a cell
 NOTEBOOKS = sorted(
     path
     for path in NBS.rglob("*.ipynb")
-    if ".ipynb_checkpoints" not in path.parts and re.search(r"#\| default_exp [a-z]", path.read_text(encoding="utf-8"))
+    if ".ipynb_checkpoints" not in path.parts and EXPORTS.search(path.read_text(encoding="utf-8"))
 )
 
 

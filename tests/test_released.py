@@ -73,7 +73,8 @@ def test_a_program_gives_what_it_gave(name):
 def test_a_pickled_estimator_answers_prints_clones_and_goes_on(name):
     content, expected = stored(name)
     model, (table, labels) = pickle.loads(content), record.table_for(name)
-    np.testing.assert_allclose(record.answers(name, model), expected, rtol=1e-6, atol=1e-9)
+    rtol = 0.02 if name.endswith("not_decoded") else 1e-6  # decoding is in single precision, and differs by processor
+    np.testing.assert_allclose(record.answers(name, model), expected, rtol=rtol, atol=1e-9)
     assert repr(model).startswith(type(model).__name__)
     assert model._repr_mimebundle_()["text/html"]
     assert clone(model).get_params() == model.get_params()

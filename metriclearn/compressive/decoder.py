@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['target_of', 'draw', 'stand_ins']
 
-# %% ../../nbs/compressive/decoder.ipynb #70f649a3
+# %% ../../nbs/compressive/decoder.ipynb #81d06f21
 import numpy as np
 
 from .summary import Summary
 from ..core.aliases import Rows
 from ..core.reporting import progress_bar
 from ..core.runtime import parallel_map, require_memory
+from ..methods.sdp import with_spectrum
 from ..solvers.gaussians import Atoms, Target, grow, loss, standard_target, unpack
 
-# %% ../../nbs/compressive/decoder.ipynb #4256d5ac
-_LOWEST_SPARE = 0.5  # radians over the rows' scale; lower rungs were filled in from moments, and add nothing to them
+# %% ../../nbs/compressive/decoder.ipynb #fc0ec316
+_LOWEST_SPARE = 0.5  # radians over the rows' scale; the mean and covariance already predict the values on lower rungs
 _FOR_K_MEANS = 1 / 16  # the pull on the variances: just enough to keep an atom from fitting noise
 _FOR_A_MIXTURE = 1.0
 
@@ -28,15 +29,16 @@ def target_of(summary: Summary, k: int, rotate: bool = True, smoothness: float =
     kept = ~spare | (radii >= _LOWEST_SPARE)
     return standard_target(summary.frequencies[kept], summary.values[kept], moments, k, rotate, smoothness)
 
-# %% ../../nbs/compressive/decoder.ipynb #cdc7968f
+# %% ../../nbs/compressive/decoder.ipynb #0c62037f
 _LEAST_VARIANCE = 1e-14  # keeps an inverse root finite
-_THINNEST_SEEN = 400  # an axis is a twentieth as wide as the whole at this share of the variance, and past resolving
+_THINNEST_SEEN = (
+    400  # with one part in so many of the variance, an axis is a twentieth as wide as the whole: past resolving
+)
 _FADE_POWER = 4  # so the change from kept to replaced takes about a factor of three in variance
 
 
 def _power(C: np.ndarray, exponent: float) -> np.ndarray:
-    values, vectors = np.linalg.eigh(C)
-    return (vectors * np.maximum(values, _LEAST_VARIANCE) ** exponent) @ vectors.T
+    return with_spectrum(C, lambda values: np.maximum(values, _LEAST_VARIANCE) ** exponent)
 
 
 def draw(atoms: Atoms, covariance: np.ndarray, n_rows: int, rng: np.random.Generator) -> Rows:
@@ -51,12 +53,14 @@ def _without_unseen_detail(rows: Rows, variances: np.ndarray, rng: np.random.Gen
     unseen = 1 / (1 + (_THINNEST_SEEN * variances / variances.sum()) ** _FADE_POWER)
     return np.sqrt(1 - unseen) * rows + np.sqrt(unseen * variances) * rng.normal(size=rows.shape)
 
-# %% ../../nbs/compressive/decoder.ipynb #1e5a8806
+# %% ../../nbs/compressive/decoder.ipynb #4daa9fd3
 _ATOMS_PER_CLUSTER = 4  # enough to follow a cluster's shape; more cost time and fit noise
 _WORTH_THREADS = 25_000  # clusters × frequencies; smaller runs only queue for the interpreter
 _NEARLY_AS_GOOD = 2  # times the least loss; a worse run has missed part of the rows
 _ROWS_PER_CLUSTER = 600  # these place a centre to within 4% of its cluster's width
 _LEAST_ROWS = 12_000  # few clusters are cheap, and get more
+_BYTES_PER_WAVE = 40.0  # a run holds ten single-precision arrays of atoms by frequencies
+_BYTES_PER_CELL = 32.0  # and the stand-ins are copied four times on their way out
 
 
 def _pooled_runs(target: Target, k: int, rngs: list[np.random.Generator], progress: bool) -> Atoms:
@@ -81,8 +85,9 @@ def stand_ins(
     n_rows = max(_LEAST_ROWS, _ROWS_PER_CLUSTER * k)
     if moments.scale == 0:
         return np.zeros((n_rows, d))
-    in_runs = 40.0 * _ATOMS_PER_CLUSTER * k * len(summary.values) * n_runs  # ten arrays of atoms by frequencies in each
-    require_memory(in_runs + 32.0 * n_rows * d, f"Decoding {k:,} clusters", "Ask for fewer, or use a smaller sketch.")
+    in_runs = _BYTES_PER_WAVE * _ATOMS_PER_CLUSTER * k * len(summary.values) * n_runs
+    in_rows = _BYTES_PER_CELL * n_rows * d
+    require_memory(in_runs + in_rows, f"Decoding {k:,} clusters", "Ask for fewer, or use a smaller sketch.")
     rng = np.random.default_rng(seed)
     target = target_of(
         summary, k, rotate=use != "diag", smoothness=_FOR_K_MEANS if use == "k-means" else _FOR_A_MIXTURE

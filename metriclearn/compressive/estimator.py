@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SketchKeeper', 'SketchModel']
 
-# %% ../../nbs/compressive/estimator.ipynb #85b3a29d
+# %% ../../nbs/compressive/estimator.ipynb #4f706241
 import copy
 from collections.abc import Callable
 from typing import ClassVar, Generic, Self, TypeVar
@@ -21,12 +21,11 @@ from .doubts import AMPLE_SIZE, warn_if_unreliable
 from .sketching import Sketch, summary_of
 from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
 from ..core.chunks import is_one_table, open_chunk, peek_width
-from ..core.estimators import Estimator, all_or_nothing, check_columns
+from ..core.estimators import Estimator, all_or_nothing, check_columns, open_for
 from ..core.runtime import BLOCK_ROWS, blocks, parallel_map, thread_count, threads
-from ..core.tables import open_table
 from ..core.validation import as_seed, check_choice, check_count
 
-# %% ../../nbs/compressive/estimator.ipynb #f25c5f9d
+# %% ../../nbs/compressive/estimator.ipynb #252af02f
 _LEAST_SIZE = 200  # frequencies; with few clusters and columns, 5kd would leave the ladder's octaves nearly bare
 
 
@@ -43,7 +42,7 @@ class SketchKeeper(Estimator):
 
     def partial_fit(self, X: DataLike, y: object = None, sample_weight: WeightsLike | None = None) -> Self:
         """Add rows to the sketch. It is decoded when a result is next asked for."""
-        k = self._checked_count()
+        k = self._checked_k()
         if sparse.issparse(X) and not get_tags(self).input_tags.sparse:
             raise ValueError("X is sparse, which a Gaussian mixture cannot model. Reduce it with TruncatedSVD first.")
         table = open_chunk(X, sample_weight, "X").table if is_one_table(X) else None
@@ -53,9 +52,9 @@ class SketchKeeper(Estimator):
             sketch = copy.copy(self.sketch_)
         else:
             X, width = peek_width(X)
-            sketch = self._empty_sketch(
-                k, width - isinstance(sample_weight, str)
-            )  # a column of weights is not sketched
+            if isinstance(sample_weight, str):
+                width -= 1  # a column of weights is not sketched
+            sketch = self._empty_sketch(k, width)
         before = sketch.count
         try:
             sketch.update(X, sample_weight)
@@ -66,7 +65,7 @@ class SketchKeeper(Estimator):
             raise ValueError("sample_weight is zero for every row. Give at least one a positive weight.")
         return self
 
-    def _checked_count(self) -> int:
+    def _checked_k(self) -> int:
         """k, once every setting has been checked."""
         return check_count(getattr(self, self._count_name), self._count_name)
 
@@ -91,7 +90,7 @@ class SketchKeeper(Estimator):
         if summary.names:
             self.feature_names_in_ = np.array(summary.names, dtype=object)
 
-# %% ../../nbs/compressive/estimator.ipynb #378f7dfc
+# %% ../../nbs/compressive/estimator.ipynb #2e103774
 _Model = TypeVar("_Model")
 
 
@@ -126,10 +125,10 @@ class SketchModel(SketchKeeper, Generic[_Model]):
             self._decoded()
         return self
 
-    def _checked_count(self) -> int:
+    def _checked_k(self) -> int:
         check_choice(self.solver, "solver", ("auto", "clomp"))
         check_count(self.n_init, "n_init")
-        return super()._checked_count()
+        return super()._checked_k()
 
     def _adopt(self, sketch: Sketch) -> None:
         super()._adopt(sketch)
@@ -141,7 +140,7 @@ class SketchModel(SketchKeeper, Generic[_Model]):
             self, "sketch_", msg="%(name)s is not fitted: its sketch is empty. Was an iterator already used up?"
         )
         if self._model is None:
-            k = self._checked_count()
+            k = self._checked_k()
             if k > self.sketch_.count:
                 raise ValueError(
                     f"{self._count_name}={k} is more than the rows in the sketch (n_samples={self.sketch_.count})."
@@ -158,7 +157,7 @@ class SketchModel(SketchKeeper, Generic[_Model]):
         """`function` of the raw rows of one table, mapped and centred as the model is, a block at a time."""
         if not is_one_table(X):
             raise ValueError("X must be one table here. Call this on each chunk, or through Dask's map_partitions.")
-        table = open_table(X)
+        table = open_for(self, X)
         check_columns(self, table, reset=False)
         summary = summary_of(self.sketch_)
         mean = self.sketch_.mean

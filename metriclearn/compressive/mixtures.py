@@ -216,7 +216,7 @@ def _unit_mixture(weights: np.ndarray, means: np.ndarray, seed: int) -> Gaussian
     mixture.n_iter_ = 1
     return mixture
 
-# %% ../../nbs/compressive/mixtures.ipynb #344d66fb
+# %% ../../nbs/compressive/mixtures.ipynb #ccf6472e
 _FAINT_COLUMN = 1e-2  # of the mean variance: a tenth of the scale, which is about all that a sketch resolves
 _LEAST_VARIANCE = 1e-6  # of the mean variance: scikit-learn's floor, made free of units
 _MIXTURE_STARTS = 5
@@ -345,11 +345,11 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
         in_covariances = {"full": k * d * (d + 1) // 2, "tied": d * (d + 1) // 2, "diag": k * d, "spherical": k}
         return k * d + k - 1 + in_covariances.get(self.covariance_type, 0)
 
-    def _checked_count(self) -> int:
+    def _checked_k(self) -> int:
         check_choice(self.covariance_type, "covariance_type", ("full", "tied", "diag", "spherical", "identity"))
         if self.solver == "clomp" and self.covariance_type != "identity":
             raise ValueError("solver='clomp' fits only covariance_type='identity'. Use solver='auto' for the others.")
-        return super()._checked_count()
+        return super()._checked_k()
 
     def _decode(self, k: int, seed: int) -> GaussianMixture:
         kind = self.covariance_type

@@ -6,15 +6,15 @@
 __all__ = ['Names', 'column_values', 'Table', 'refuse_what_is_not_rows', 'is_dask', 'in_memory', 'has_rows_and_columns',
            'open_table', 'as_table', 'column_mismatch']
 
-# %% ../../nbs/core/tables.ipynb #663340cc
+# %% ../../nbs/core/tables.ipynb #787df960
 import re
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from os import PathLike
-from typing import Any, Self, TypeGuard
+from typing import Any, Literal, Self, TypeGuard
 
 import narwhals as nw
 import numpy as np
@@ -89,8 +89,9 @@ def _as_vectors(values: np.ndarray, length: int, where: str, first_row: int) -> 
         vectors.append(vector)
     return _as_numbers(np.array(vectors).reshape(len(values), length), where)
 
-# %% ../../nbs/core/tables.ipynb #04af6bee
+# %% ../../nbs/core/tables.ipynb #4697e8ac
 Names = tuple[str, ...] | None
+_Kind = Literal["number", "boolean", "other"]
 _RUN_COLUMNS = 256  # BLOCK_ROWS rows of so many columns take 32 MB, which bounds a run
 
 
@@ -102,7 +103,7 @@ class Table:
     name: str  # what errors call it
     labels: tuple[Hashable, ...] = ()  # of a frame's columns
     lengths: tuple[int | None, ...] = ()  # of the vectors in each of them
-    plain: bool = False  # whether they all have a type of integers or floats
+    kinds: tuple[_Kind, ...] = ()  # of their types
 
     def __len__(self) -> int:
         return self.cells.shape[0]
@@ -122,8 +123,7 @@ class Table:
     @cached_property
     def names(self) -> Names:
         """The columns' names. Labels that are all numbers, as pandas gives by default, are no names."""
-        columns = self.columns
-        return tuple(map(str, columns)) if any(isinstance(label, str) for label in columns) else None
+        return tuple(map(str, self.columns)) if any(isinstance(label, str) for label in self.labels) else None
 
     def read(self, min_rows: int = 1, first_row: int = 0) -> Rows:
         """All the rows, which errors count from `first_row`. They may share memory with the caller's: never write to them."""
@@ -157,7 +157,8 @@ class Table:
         key = self.cells.columns[place]
         labels = self.labels[:place] + self.labels[place + 1 :]
         lengths = self.lengths[:place] + self.lengths[place + 1 :]
-        rest = replace(self, cells=self.cells.drop([key]), labels=labels, lengths=lengths)
+        kinds = self.kinds[:place] + self.kinds[place + 1 :]
+        rest = replace(self, cells=self.cells.drop([key]), labels=labels, lengths=lengths, kinds=kinds)
         return rest, column_values(self.cells.get_column(key))
 
     def _numbers(self, first_row: int) -> np.ndarray:
@@ -167,16 +168,24 @@ class Table:
             return self.cells.toarray()
         if not isinstance(self.cells, nw.DataFrame):
             return _array_without_text(self.cells, self.name)
-        if self.plain:
-            return np.ascontiguousarray(self.cells.to_numpy())  # far quicker than a column at a time
-        parts = []
-        for column, label, length in zip(self.cells.iter_columns(), self.labels, self.lengths, strict=True):
-            values = column_values(column)
-            where = f"Column {label!r} of {self.name}"
-            parts.append(
-                _as_numbers(values, where) if length is None else _as_vectors(values, length, where, first_row)
-            )
-        return np.column_stack(parts)
+        if set(self.kinds) <= {"number"}:
+            return np.ascontiguousarray(self.cells.to_numpy())
+        return np.ascontiguousarray(np.column_stack(list(self._parts(first_row))))
+
+    def _parts(self, first_row: int) -> Iterator[np.ndarray]:
+        """The columns of a frame as numbers. Neighbours of one type go together, which is far quicker."""
+        for kind, neighbours in groupby(range(len(self.kinds)), self.kinds.__getitem__):
+            places = list(neighbours)
+            if kind != "other" and (block := self.cells[:, places].to_numpy()).dtype != object:
+                yield block
+            else:
+                yield from (self._column(place, first_row) for place in places)
+
+    def _column(self, place: int, first_row: int) -> np.ndarray:
+        values = column_values(self.cells[:, place])
+        where = f"Column {self.labels[place]!r} of {self.name}"
+        length = self.lengths[place]
+        return _as_numbers(values, where) if length is None else _as_vectors(values, length, where, first_row)
 
 
 def _array_without_text(cells: Any, name: str) -> np.ndarray:
@@ -189,27 +198,33 @@ def _array_without_text(cells: Any, name: str) -> np.ndarray:
             _refuse_text(column, f"Column {number} of {name}")
     return values
 
-# %% ../../nbs/core/tables.ipynb #d650e51e
+# %% ../../nbs/core/tables.ipynb #3a536c46
 def _stored_index(frame: nw.DataFrame) -> list[str]:
     metadata = frame.to_native().schema.pandas_metadata if frame.implementation.is_pyarrow() else None
     listed = metadata["index_columns"] if metadata else []
     return [key for key in frame.columns if key in listed or re.fullmatch(r"__index_level_\d+__", str(key))]
 
 
-def _open_frame(frame: nw.DataFrame, name: str) -> Table:
-    if index := _stored_index(frame):
+def _kind(dtype: nw.dtypes.DType) -> _Kind:
+    if dtype.is_float() or dtype.is_integer():
+        return "number"
+    return "boolean" if dtype.is_boolean() else "other"
+
+
+def _open_frame(frame: nw.DataFrame, name: str, features: Collection[str] = ()) -> Table:
+    if index := [key for key in _stored_index(frame) if key not in features]:
         frame = frame.drop(index)
     schema = frame.schema
     lengths = tuple(
         _vector_length(frame.get_column(key)) if isinstance(dtype, nw.List | nw.Array | nw.Object) else None
         for key, dtype in schema.items()
     )
-    plain = all(dtype.is_float() or dtype.is_integer() for dtype in schema.values())
-    return Table(frame, name, tuple(schema), lengths, plain)
+    return Table(frame, name, tuple(schema), lengths, tuple(map(_kind, schema.values())))
 
-# %% ../../nbs/core/tables.ipynb #d871cd70
+# %% ../../nbs/core/tables.ipynb #6f22002c
 _NOT_ROWS = {
     "Sketch": "Give a sketch to fit_sketch, or add it to another with +.",
+    "dict": "If it holds columns, pass pandas.DataFrame of it.",
     "ParquetFile": "Pass its read() or, to a sketch, its iter_batches().",
     "LazyFrame": "Pass its collect() or, to a sketch, its collect_batches().",
 }
@@ -239,8 +254,8 @@ def has_rows_and_columns(data: object) -> bool:
     return len(getattr(data, "shape", ())) == 2
 
 
-def open_table(data: TableLike, name: str = "X") -> Table:
-    """One table, of any kind. Errors call it `name`."""
+def open_table(data: TableLike, name: str = "X", features: Collection[str] = ()) -> Table:
+    """One table, of any kind. Errors call it `name`. A stored index stays if it is among the `features` of a fit."""
     refuse_what_is_not_rows(data, name)
     (given,) = in_memory(data)
     if is_pandas_like_dataframe(given) and not given.columns.is_unique:  # which pandas allows, and Narwhals does not
@@ -248,13 +263,13 @@ def open_table(data: TableLike, name: str = "X") -> Table:
         return replace(numbered, labels=tuple(given.columns))
     frame = _in_narwhals(given)
     if isinstance(frame, nw.DataFrame):
-        return _open_frame(frame, name)
+        return _open_frame(frame, name, features)
     if sparse.issparse(given):
         return Table(sparse.csr_array(given.tocsr()), name)  # type: ignore[attr-defined]
     if has_rows_and_columns(given):
         return Table(given, name)
     if isinstance(frame, nw.Series) and _vector_length(frame):
-        return _open_frame(frame.alias(frame.name or name).to_frame(), name)
+        return replace(_open_frame(frame.alias(name).to_frame(), name), labels=(0,))  # as an array, it has no names
     values = _array_without_text(given, name)
     if values.shape == (0,):
         return Table(np.empty((0, 0)), name)

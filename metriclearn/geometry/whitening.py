@@ -19,10 +19,8 @@ from .pairs import mapped, symmetric_product
 from .scales import centred, column_weights
 from .scans import close_pairs, nearest
 
-# %% ../../nbs/geometry/whitening.ipynb #6a4b0607
-_UNUSED = (
-    1e-9  # a direction with less spread than this, over the greatest, is what rounding leaves of collinear columns
-)
+# %% ../../nbs/geometry/whitening.ipynb #52c47b70
+_UNUSED = 1e-9  # of the greatest spread; a direction with less is what rounding leaves of collinear columns
 _QR_ROWS = 4096  # to a block, and at least
 _QR_SHRINKAGE = 8  # this many to a column, so that the stacked triangles are far shorter than the table
 

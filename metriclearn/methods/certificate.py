@@ -16,7 +16,7 @@ import numpy as np
 
 from ..core.aliases import Factor
 
-# %% ../../nbs/methods/certificate.ipynb #72986844
+# %% ../../nbs/methods/certificate.ipynb #e4e811fb
 class Step(NamedTuple):
     """The best objective and bound after some iterations. Until something is proved, the bound is infinite."""
 
@@ -41,10 +41,12 @@ class Tracker:
         self.factor: Factor = np.empty(0)
         self.history: list[Step] = []
         self.n_iter = 0
+        self.last_offer: float | None = None
         self.began = time.perf_counter()
 
     def offer(self, objective: float, factor: Factor) -> None:
-        """Report the objective of a feasible metric, measured on all the constraints."""
+        """Report the objective of a feasible metric, measured on all the constraints. `factor` is not copied."""
+        self.last_offer = objective
         if self.sign * objective >= self.sign * self.objective:
             self.objective = float(objective)
             self.factor = factor
@@ -62,9 +64,14 @@ class Tracker:
         return self.n_iter >= self.max_iter
 
     @property
+    def lost(self) -> bool:
+        """Whether the last objective that was offered is NaN."""
+        return self.last_offer is not None and bool(np.isnan(self.last_offer))
+
+    @property
     def converged(self) -> bool:
         """Whether a solver that has stopped did so of its own accord."""
-        return not self.done
+        return not (self.done or self.lost)
 
     def rounds(self) -> Iterator[int]:
         """Count rounds until done, or until one gains less than `tol`."""
@@ -84,9 +91,10 @@ class Tracker:
     def _now(self) -> Step:
         return Step(self.n_iter, time.perf_counter() - self.began, self.objective, self.sign * np.inf, 1.0)
 
-# %% ../../nbs/methods/certificate.ipynb #49d14ccf
+# %% ../../nbs/methods/certificate.ipynb #e387e60d
 _ROUNDING = 1e-8  # of a gap: objective and bound are different long sums, and may agree to only half their digits
 _NARROWED = 0.999  # a round that leaves more of the gap than this has made no progress
+_PATIENCE = 12  # rounds without progress; a working set may take several to recover from one setback
 Multipliers = tuple[np.ndarray, np.ndarray]  # pairs or triplets as row numbers, and their dual weights
 
 
@@ -137,7 +145,7 @@ class Certificate:
             f"<p><b>Certificate:</b> {claim} ({verdict}). Objective {self.objective:.6g}, bound {self.bound:.6g}.</p>"
         )
 
-# %% ../../nbs/methods/certificate.ipynb #99770d7e
+# %% ../../nbs/methods/certificate.ipynb #2c8afde1
 class Bracket(Tracker):
     """The best metric and the best bound so far."""
 
@@ -177,7 +185,7 @@ class Bracket(Tracker):
     def converged(self) -> bool:
         return self.gap <= self.tol and not self.crossed
 
-    def rounds(self, patience: int = 12) -> Iterator[int]:
+    def rounds(self, patience: int = _PATIENCE) -> Iterator[int]:
         """Count rounds until done, or until `patience` of them in a row have not narrowed the gap."""
         idle = 0
         gap = np.inf

@@ -37,10 +37,11 @@ def correlation(centre: np.ndarray, residual: np.ndarray, dictionary: Dictionary
     products = dictionary.atoms(centre) * residual.conj() / np.linalg.norm(dictionary.envelope)
     return products.real.sum(), products.imag @ dictionary.frequencies
 
-# %% ../../nbs/course/07_clomp.ipynb #0de27ca5
-_FLAT_LOSS = 1e-10  # both far under a sketch's six digits, so that the count of steps is what stops a descent
+# %% ../../nbs/course/07_clomp.ipynb #1877b60f
+_FLAT_LOSS = 1e-10  # both far under a sketch's six digits, so that a descent ends early only when it has settled
 _FLAT_GRADIENT = 1e-8
 _CLIMB_STEPS = 50  # a peak need only be found roughly, since all the centres are moved again
+_STARTS = 3  # a climb that ends on a ripple is seldom repeated twice, and replacement mends the rest
 
 
 def _descend(
@@ -58,7 +59,9 @@ def _descend(
     return result.x
 
 
-def find_atom(residual: np.ndarray, dictionary: Dictionary, rng: np.random.Generator, n_starts: int = 3) -> np.ndarray:
+def find_atom(
+    residual: np.ndarray, dictionary: Dictionary, rng: np.random.Generator, n_starts: int = _STARTS
+) -> np.ndarray:
     """The centre whose atom correlates best with `residual`, among the local maxima above `n_starts` random points."""
     direction = residual / (np.linalg.norm(residual) or 1)  # a small residual must not look like convergence
 
@@ -81,7 +84,7 @@ def fit_weights(centres: np.ndarray, values: np.ndarray, dictionary: Dictionary)
     target = np.concatenate([values.real, values.imag])
     return nnls(design, target, maxiter=_PIVOTS_PER_ATOM * len(centres))[0]
 
-# %% ../../nbs/course/07_clomp.ipynb #c0f9fd1e
+# %% ../../nbs/course/07_clomp.ipynb #63698b51
 def misfit(mixture: np.ndarray, values: np.ndarray, dictionary: Dictionary) -> tuple[float, np.ndarray]:
     """The squared residual of `mixture`, whose rows are each a centre and then its weight, and its gradient."""
     atoms = dictionary.atoms(mixture[:, :-1])
@@ -101,7 +104,8 @@ def refine(
     """Better centres and weights, by at most `n_steps` of joint descent."""
     k = len(centres)
     # The curvature along a centre goes as its weight squared. Stretching evens that out, and saves most of the steps.
-    stretch = np.column_stack([np.outer(np.maximum(weights, _FAINT_WEIGHT / k), np.ones(centres.shape[1])), np.ones(k)])
+    stretch = np.ones((k, centres.shape[1] + 1))
+    stretch[:, :-1] = np.maximum(weights, _FAINT_WEIGHT / k)[:, None]
 
     def loss(variables: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = misfit(variables.reshape(k, -1) / stretch, values, dictionary)
@@ -113,7 +117,7 @@ def refine(
     mixture = _descend(loss, start.ravel(), Bounds(lower.ravel(), upper.ravel()), n_steps).reshape(k, -1) / stretch
     return mixture[:, :-1], mixture[:, -1]
 
-# %% ../../nbs/course/07_clomp.ipynb #69fb765d
+# %% ../../nbs/course/07_clomp.ipynb #9efca5a3
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """The components decoded from a sketch, heaviest first.
@@ -134,7 +138,7 @@ class Mixture:
 
 
 _ROUND_STEPS = 30  # the next round will move everything again,
-_LAST_ROUND_STEPS = 300  # so only the last is run to the end
+_LAST_ROUND_STEPS = 300  # so only the last is given many steps
 
 
 def pursue(

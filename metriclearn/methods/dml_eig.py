@@ -34,9 +34,9 @@ def prove_bound(domain: Spectrahedron, B: np.ndarray, pairs: Pairs, u: np.ndarra
     bracket.prove(bound, partial(_nonzero, pairs, u))
     return bound
 
-# %% ../../nbs/course/05_dml_eig.ipynb #93f486af
+# %% ../../nbs/course/05_dml_eig.ipynb #f0fc39a3
 _AT_THE_CAP = 1e-9  # a log weight this little over the cap's is rounding
-_NEGLIGIBLE = 1e-30  # smaller weights lead to denormal numbers, which would slow the scatter
+_NEGLIGIBLE = 1e-30  # of a total of 1; zeroing the tail also removes denormal numbers, which would slow the scatter
 
 
 def softmin(D: np.ndarray, epsilon: float, share: float = 1) -> np.ndarray:

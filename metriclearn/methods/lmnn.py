@@ -48,10 +48,10 @@ class ListedMargins:
         far = scatter(self.X, self.triplets[:, [0, 2]], alpha)
         return far - near
 
-# %% ../../nbs/course/04_lmnn.ipynb #615b8802
+# %% ../../nbs/course/04_lmnn.ipynb #fee00b10
 _FIRST_MOVE = 0.1  # the first step changes M by this share of its size
 _LEAST_MOVE = 0.02  # the floor, likewise, in the first round; in round r it is 1/r of that
-_GROWTH = 1.01
+_GROWTH = 1.01  # Weinberger and Saul's
 _FIRST_ROUND = 10  # steps; round r has r times as many, so that the average has ever longer to settle
 SUBGRADIENT_PATIENCE = 30  # rounds; a bound from averages improves only by fits and starts
 

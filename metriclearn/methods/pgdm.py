@@ -73,13 +73,13 @@ def smoothing_for(tol: float, typical_distance: float) -> float:
     """The ε that suits a gap of `tol`."""
     return _SMOOTHING * np.sqrt(tol + _LEAST_TOL) * typical_distance
 
-# %% ../../nbs/course/03_pgdm.ipynb #dd4b1d07
+# %% ../../nbs/course/03_pgdm.ipynb #00b42864
 _OVERSPENT = 1e-4  # near enough to the budget, since the next pass rescales M anyway
-_MOST_PROJECTIONS = 1000
+_MOST_PROJECTIONS = 1000  # a guard only: each removes at least 1/d of the excess
 _FIRST_STEP = 0.1  # beside a metric of trace 1
-_GROWTH = 1.05
+_GROWTH = 1.05  # slow, since a step that overshoots wastes a pass
 _LEAST_STEP = 1e-12  # below this a step changes only rounding
-_NO_SMOOTHING = 1e-9
+_NO_SMOOTHING = 1e-9  # for the first pass, which only measures a typical distance; 0 would divide by it for equal rows
 
 
 def alternate_projections(M: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Solver', 'check_ridge', 'Learner', 'start_from', 'IterativeLearner', 'ConvexLearner']
 
-# %% ../../nbs/metric/learner.ipynb #2a44e453
+# %% ../../nbs/metric/learner.ipynb #99874dcd
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -73,8 +73,10 @@ class Learner(Mahalanobis):
         tags.target_tags.required = True
         return tags
 
-# %% ../../nbs/metric/learner.ipynb #e27d207a
-Solver = Callable[[Factor, Any], None]  # its second argument is the learner's kind of tracker
+# %% ../../nbs/metric/learner.ipynb #0353691b
+_Kind = TypeVar("_Kind", bound=Tracker)  # the kind of tracker that a learner's solver reports to
+_Other = TypeVar("_Other", bound=Tracker)
+Solver = Callable[[Factor, _Kind], None]
 
 
 def start_from(previous: Factor | None, white: Whitening, cold: Factor) -> Factor:
@@ -83,7 +85,7 @@ def start_from(previous: Factor | None, white: Whitening, cold: Factor) -> Facto
     return warm if warm.any() else cold
 
 
-class IterativeLearner(Learner):
+class IterativeLearner(Learner, Generic[_Kind]):
     """A learner that improves a factor step by step. It has the parameters below."""
 
     tol: float
@@ -95,12 +97,12 @@ class IterativeLearner(Learner):
     _solution: Factor  # at full rank, whatever `n_components` keeps of it
 
     def _drive(
-        self, solve: Solver, X: Rows, white: Whitening, *, start: Factor | None = None, sampled: bool = False
+        self, solve: Solver[_Kind], X: Rows, white: Whitening, *, start: Factor | None = None, sampled: bool = False
     ) -> None:
         """Solve, warn and store. Without a `start`, begin at the last fit if `warm_start`, and else at the identity."""
         if start is None:
             start = start_from(self._last_solution(X), white, np.eye(white.rows.shape[1]))
-        tracker = self._run(solve, start, self._tracker, self.tol)
+        tracker = self._run(solve, start, cast(type[_Kind], self._tracker), self.tol)
         self._conclude(tracker, sampled)
         self._solution = white.to_raw(tracker.factor)
         self._store_factor(self._solution, X, rotate=tracker.factor.ndim == 2)  # a diagonal metric keeps its axes
@@ -116,7 +118,7 @@ class IterativeLearner(Learner):
             )
         return self._solution
 
-    def _run(self, solve: Solver, start: Factor, kind: type[Tracker], tol: float) -> Tracker:
+    def _run(self, solve: Solver[_Other], start: Factor, kind: type[_Other], tol: float) -> _Other:
         """Run a solver under a progress bar, and store nothing."""
         name = type(self).__name__
         with progress_bar(self.progress, name, unit=" steps") as bar:
@@ -127,26 +129,30 @@ class IterativeLearner(Learner):
 
             tracker = kind(maximise=self._maximises, tol=tol, max_iter=self.max_iter, watch=watch)
             solve(start, tracker)
+        if tracker.last_offer is None:
+            raise RuntimeError(f"{name}'s solver offered no metric. It must call tracker.offer(objective, L).")
         if not np.isfinite(tracker.objective):
             raise FloatingPointError(f"{name} found no metric with a finite objective. Look for extreme values in X.")
         return tracker
 
-    def _conclude(self, tracker: Tracker, sampled: bool = False) -> None:
+    def _conclude(self, tracker: _Kind, sampled: bool = False) -> None:
         """Note how the solver ended, and warn if that was badly."""
         self.n_iter_ = max(1, tracker.n_iter)  # measuring a start that was good enough is one step
         if not tracker.converged:
             warn(f"{type(self).__name__} {self._shortfall(tracker)}", ConvergenceWarning)
 
-    def _shortfall(self, tracker: Any) -> str:
+    def _shortfall(self, tracker: _Kind) -> str:
+        if tracker.lost:
+            return f"stopped after {tracker.n_iter} iterations at an objective of NaN. Look for extreme values in X."
         return f"stopped after {tracker.n_iter} iterations, while still improving. Raise max_iter or tol."
 
-# %% ../../nbs/metric/learner.ipynb #0713cfe0
-class ConvexLearner(IterativeLearner):
+# %% ../../nbs/metric/learner.ipynb #b24fa75e
+class ConvexLearner(IterativeLearner[Bracket]):
     """A learner that solves a convex problem and keeps a certificate."""
 
     _tracker = Bracket
 
-    def _conclude(self, tracker: Any, sampled: bool = False) -> None:
+    def _conclude(self, tracker: Bracket, sampled: bool = False) -> None:
         self.certificate_ = tracker.certificate(sampled, getattr(self, "keep_multipliers", False))
         super()._conclude(tracker)
 

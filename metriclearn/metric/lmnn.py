@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['LMNN']
 
-# %% ../../nbs/metric/lmnn.ipynb #53e542ae
+# %% ../../nbs/metric/lmnn.ipynb #ffb642eb
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from ..core.aliases import ColumnLike, Factor, Labels, Rows, SeedLike, TableLike, TuplesLike
 from ..core.reporting import warn
@@ -24,9 +25,9 @@ from ..solvers.lmnn import refine_factor, solve_by_subgradient, solve_by_working
 from ..supervision.neighbours import as_targets, distinct_neighbours, space_for_targets
 from ..supervision.triplets import LabelTriplets, ListedTriplets, Triplets
 
-# %% ../../nbs/metric/lmnn.ipynb #70371fcd
+# %% ../../nbs/metric/lmnn.ipynb #b9c1ada1
 _SOLVERS = {"auto": solve_by_working_set, "subgradient": solve_by_subgradient}
-_ROUGH_TOL = 1e-2  # a closer gap would choose the same targets
+_ROUGH_TOL = 1e-2  # the default tol: an earlier pass only chooses targets, so it is never solved more closely
 _COLLAPSED = 0.05  # of the margin; rows that all lie this close are in one place
 
 
@@ -186,6 +187,11 @@ class LMNN(ConvexLearner):
         if len(self.components_) < white.rows.shape[1]:
             refine = partial(refine_factor, one.problem, seed=one.seed)
             refined = self._run(refine, white.from_raw(self.components_), Tracker, self.tol)
+            if not refined.converged:
+                warn(
+                    f"LMNN was still refining n_components after {refined.n_iter} iterations. Raise max_iter.",
+                    ConvergenceWarning,
+                )
             self._store_factor(white.to_raw(refined.factor), X)
 
     def _pass(self, X: Rows, triplets: Triplets, previous: Factor | None) -> _Pass:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Mahalanobis', 'rows_for', 'judged_distances']
 
-# %% ../../nbs/metric/mahalanobis.ipynb #03ace362
+# %% ../../nbs/metric/mahalanobis.ipynb #651baf58
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,7 +18,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import ColumnLike, Factor, Rows, TableLike, TuplesLike
-from ..core.estimators import Estimator, all_or_nothing, check_columns
+from ..core.estimators import Estimator, all_or_nothing, check_columns, open_for
 from ..core.runtime import require_memory, threads
 from ..core.tables import in_memory, open_table
 from ..core.validation import check_count
@@ -147,11 +147,11 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags.input_tags.sparse = True
         return tags
 
-# %% ../../nbs/metric/mahalanobis.ipynb #4cf52a40
+# %% ../../nbs/metric/mahalanobis.ipynb #593e3480
 def rows_for(metric: Mahalanobis, X: TableLike) -> Rows:
     """The checked rows of X, which must have the columns that `metric` was fitted to."""
     check_is_fitted(metric, "components_")
-    table = open_table(X)
+    table = open_for(metric, X)
     rows = table.read()
     check_columns(metric, table, reset=False)
     return rows

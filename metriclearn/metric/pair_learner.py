@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['choose_pairs', 'ridge_for_pairs', 'raised_floor', 'above_floor', 'WhitenedPairs', 'PairLearner']
 
-# %% ../../nbs/metric/pair_learner.ipynb #d8051060
+# %% ../../nbs/metric/pair_learner.ipynb #7bc815fb
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def raised_floor(floor: float, ridge: float) -> float:
     """The floor that goes with a ridge."""
     return floor + (1 - floor) * np.sqrt(ridge / (1 + ridge))
 
-# %% ../../nbs/metric/pair_learner.ipynb #04ee0639
+# %% ../../nbs/metric/pair_learner.ipynb #9928c69f
 _SEED_OF_RANK = 1e-6  # of the mean eigenvalue; a direction with no weight at all could never grow
 
 
@@ -77,11 +78,9 @@ class PairLearner(ConvexLearner):
     def _whitened_pairs(self, known: Supervision, floor: float = 0, diagonal: bool = False) -> WhitenedPairs:
         ridge = check_ridge(self.ridge)
         similar, dissimilar, sampled = choose_pairs(known, self.n_neighbors, self.max_pairs, as_seed(self.random_state))
-        independent = similar.independent(len(known.rows))
-        white = whiten(
-            known.rows, similar.summed_differences, lambda d: ridge_for_pairs(ridge, independent, d), diagonal
-        )
-        floor = raised_floor(floor, ridge_for_pairs(ridge, independent, white.rows.shape[1]))
+        ridge_in = partial(ridge_for_pairs, ridge, similar.independent(len(known.rows)))  # of the dimensions
+        white = whiten(known.rows, similar.summed_differences, ridge_in, diagonal)
+        floor = raised_floor(floor, ridge_in(white.rows.shape[1]))
         return WhitenedPairs(white, dissimilar, Spectrahedron(floor), sampled)
 
     def _unbounded(self, share: str) -> ValueError:

@@ -26,8 +26,8 @@ from ..solvers.pola import learn_pairs
 from ..supervision.pair_sets import BYTES_PER_PAIR, NO_PAIRS, DifferentClasses, SameClass
 from ..supervision.reader import Supervision, read_batch
 
-# %% ../../nbs/metric/pola.ipynb #76dbaee1
-_LEAST_SAMPLE = 100  # similar pairs; a batch's scales come from about as many as it has rows, and at least these
+# %% ../../nbs/metric/pola.ipynb #fb46d3f2
+_SAMPLED_PAIRS = 100  # a batch's scales come from at most so many similar pairs, or one for each row if that is more
 _TRUSTED_PAIRS = 20  # with fewer, a column's similar differences may all be small by chance
 _MOST_DIFFERENCES = 3  # a column's scale, in root mean square differences of its similar pairs
 _ROUNDING = 1e-13  # of a column's size; a smaller deviation is no variation
@@ -42,7 +42,7 @@ class ColumnScales(ColumnMoments):
     similar_norm: np.ndarray | float = 0.0  # the root of the summed squares of their differences
 
     def including(self, X: Rows, similar: Pairs) -> "ColumnScales":
-        some = similar[:: 1 + len(similar) // max(_LEAST_SAMPLE, len(X))]
+        some = similar[:: 1 + len(similar) // max(_SAMPLED_PAIRS, len(X))]
         norm = np.hypot(self.similar_norm, np.hypot.reduce(X[some[:, 0]] - X[some[:, 1]], axis=0, initial=0))
         return replace(self.with_rows(X), n_similar=self.n_similar + len(some), similar_norm=norm)
 
@@ -105,12 +105,14 @@ class Stream:
         L = root(self.M_sum / self.count)
         return (L if self.axes is None else L @ self.axes) * self.scales.weights()
 
-# %% ../../nbs/metric/pola.ipynb #0a6c5c4e
+# %% ../../nbs/metric/pola.ipynb #c060cd73
+_MATRICES = 12  # of d × d: the iterate and its sum, their copies, and an eigensolver's
+_TABLES = 6  # copies of the rows, on the way to the axes of their span
+
+
 def _identity(d: int) -> np.ndarray:
     advice = "Reduce the columns first, for instance with sklearn.decomposition.PCA."
-    require_memory(
-        8.0 * 12 * d**2, f"An online metric on {d:,} columns", advice
-    )  # the matrices, their copies and an eigensolver's
+    require_memory(8.0 * _MATRICES * d**2, f"An online metric on {d:,} columns", advice)
     return np.eye(d)
 
 
@@ -119,7 +121,7 @@ def open_stream(X: Rows, similar: Pairs, in_span: bool) -> Stream:
     scales = ColumnScales(X[0].copy()).including(X, similar)
     axes = None
     if in_span:
-        require_memory(8.0 * 6 * X.size, f"A metric on {X.shape[1]:,} columns", "Reduce the columns first.")
+        require_memory(8.0 * _TABLES * X.size, f"A metric on {X.shape[1]:,} columns", "Reduce the columns first.")
         axes = spanning_axes((X - X[0]) * scales.weights())[0]
     M = _identity(X.shape[1] if axes is None else len(axes))
     return Stream(scales, M, np.zeros_like(M), axes)

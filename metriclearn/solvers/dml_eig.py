@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SET_SIZE', 'Problem', 'solve_by_frank_wolfe', 'solve_by_working_set']
 
-# %% ../../nbs/solvers/dml_eig.ipynb #0ae9c9db
+# %% ../../nbs/solvers/dml_eig.ipynb #fddca7b1
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ..geometry.pairs import compact, mapped, scatter, squared_distances
 from ..methods.certificate import Bracket
 from ..methods.dml_eig import frank_wolfe, mean_of_smallest, prove_bound
 from ..methods.sdp import Spectrahedron, project_simplex
-from .descent import descend, regain_rank, steps_in_round
+from .descent import CLOSED, descend, regain_rank, steps_in_round
 from ..supervision.pair_sets import Dissimilar, all_listed
 
 # %% ../../nbs/solvers/dml_eig.ipynb #4e00e5f1
@@ -38,9 +38,9 @@ def solve_by_frank_wolfe(problem: Problem, L: Factor, bracket: Bracket, epsilon:
     """The published algorithm, over all the pairs."""
     frank_wolfe(problem.X, all_listed(problem.dissimilar), problem.domain, problem.share, L, bracket, epsilon)
 
-# %% ../../nbs/solvers/dml_eig.ipynb #887fd0c7
+# %% ../../nbs/solvers/dml_eig.ipynb #0cc36f50
 SET_SIZE = 2  # times the pairs that the objective averages, so that it holds those that are about to matter
-_LATELY = 1.3  # a pair stays while it is within this many times the squared distance of the farthest weighted one
+_LATELY = 1.3  # times the farthest weighted pair's squared distance; a nearer pair stays, as the next round may need it
 
 
 class _WorkingSet(NamedTuple):
@@ -73,9 +73,8 @@ def _penalty(problem: Problem, working: _WorkingSet, bracket: Bracket) -> float:
     typical_weight = min(1 / problem.share, u @ u if u.any() else _FIRST_CROWDING / len(u))
     return _SMOOTHING * min(working.level, bracket.bound) / typical_weight
 
-# %% ../../nbs/solvers/dml_eig.ipynb #f87669c0
+# %% ../../nbs/solvers/dml_eig.ipynb #c6d4021a
 _LONGEST_ROUND = 100  # steps; by then new weights gain more than further steps
-_CLOSED = 0.8  # of tol; the rest is left for pairs that the set has missed
 _PATIENCE = 25  # rounds; the weights may need many to settle before the gap moves
 
 
@@ -107,7 +106,7 @@ def _descend_round(
     def enough() -> bool:
         objective = problem.objective(last.D)
         mean = last.u @ last.D
-        closed = objective > (1 - _CLOSED * bracket.tol) * bracket.bound
+        closed = objective > (1 - CLOSED * bracket.tol) * bracket.bound
         return closed or last.bound - mean < mean - objective
 
     L = descend(negated_lagrangian, L, steps_in_round(number, _LONGEST_ROUND), bracket, enough)

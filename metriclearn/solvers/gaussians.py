@@ -16,12 +16,12 @@ from scipy.special import softmax
 
 from ..core.moments import Moments
 
-# %% ../../nbs/solvers/gaussians.ipynb #d708d020
+# %% ../../nbs/solvers/gaussians.ipynb #299cd628
 _FLAT = 1e-12  # of the greatest variance; an axis with less holds only rounding
 _NOISE_FLOOR = 1.05  # in place of 1, so that no value is trusted over 21 times as much as another
 _RESOLUTION = 2.5  # radians across a cluster's cell: enough to place it, and too few to see inside it
-_MEAN_WEIGHT = 0.3  # the d exact means together count for this share of the m values
-_COVARIANCE_WEIGHT = 0.75  # and the d² entries of the covariance for this share of that
+_MEAN_WEIGHT = 0.3  # the d means count for this share of the m values: they are exact, but say nothing of clusters
+_COVARIANCE_WEIGHT = 0.75  # the d² entries of the covariance for this share of that, since squares are the harsher test
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,9 +157,10 @@ def split(table: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray
     halves = [np.hstack([means + side * shift, shared]) for side in (1, -1)]
     return np.vstack([np.delete(table, chosen, axis=0), *halves])
 
-# %% ../../nbs/solvers/gaussians.ipynb #4a988255
+# %% ../../nbs/solvers/gaussians.ipynb #b2eee596
 _FAINT_WEIGHT = 0.3  # of an even share; a fainter atom gets no longer strides, or it would be flung away
 _FIRST_STRIDE = 0.3  # one stride then changes the loss by about a tenth, so L-BFGS's first step does not overshoot
+_GROWTH = 0.5  # of the atoms, split at each stage: stages are few, and the unsplit atoms hold the layout still
 _SETTLED = 1e-6  # of the loss, which in single precision has no more digits
 _NOT_ZERO = 1e-12  # added to what we divide by
 _STAGE_STEPS = 40  # the next split will move everything again,
@@ -204,7 +205,7 @@ def grow(
     """A table of `n_atoms` atoms that match the target."""
     table = np.r_[np.zeros(len(target.covariance)), np.log(np.diag(target.covariance)), 0][None]
     while len(table) < n_atoms:
-        n_new = min(n_atoms - len(table), max(1, len(table) // 2))
+        n_new = min(n_atoms - len(table), max(1, int(_GROWTH * len(table))))
         table = polish(split(table, n_new, rng), target, _STAGE_STEPS)
         if on_stage:
             on_stage()

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Source', 'Problem', 'whitened_problem', 'violations', 'push_matrix', 'as_multipliers', 'Push', 'measure',
-           'WorkingSet', 'first_factor']
+           'sloped_impostors', 'WorkingSet', 'first_factor']
 
 # %% ../../nbs/solvers/impostors.ipynb #256f7eef
 from collections.abc import Callable, Iterable
@@ -23,8 +23,8 @@ from ..methods.lmnn import gradient, loss
 from ..supervision.pair_sets import ListedPairs
 from ..supervision.triplets import Impostors, Triplets, joined
 
-# %% ../../nbs/solvers/impostors.ipynb #b3a2b237
-_AUTO_RIDGE = 3  # times d/n, which is about how far chance moves the eigenvalues of the pull
+# %% ../../nbs/solvers/impostors.ipynb #d4592194
+_AUTO_RIDGE = 3  # times d/n: it fades as rows come in, and outweighs the pull once there are under three to a column
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def as_multipliers(problem: Problem, impostors: Impostors, alpha: np.ndarray) ->
     pull = problem.triplets.pull[problem.triplets.k * impostors.slots[pair] + target]
     return np.column_stack([pull, impostors.pairs[pair, 1]]), alpha[pair, target]
 
-# %% ../../nbs/solvers/impostors.ipynb #515f6511
+# %% ../../nbs/solvers/impostors.ipynb #4c87d9c9
 @kernel
 def _hinges(
     near: np.ndarray, slots: np.ndarray, far: np.ndarray, width: float, on_targets: np.ndarray
@@ -142,6 +142,13 @@ def measure(problem: Problem, L: Factor, width: float, source: Source) -> Push:
         push.add(batch)
     return push.finish()
 
+
+def sloped_impostors(problem: Problem, L: Factor, width: float, source: Source) -> tuple[Impostors, np.ndarray]:
+    """The impostors that `measure` would count, all at once, and the slope α of each of their triplets."""
+    push = _PushSoFar(problem, L, width)
+    impostors = joined(source(push.Z, push.radii))
+    return impostors, np.clip(0.5 + violations(problem, L, impostors) / width, 0, 1)
+
 # %% ../../nbs/solvers/impostors.ipynb #97ee41da
 _ROOM = 4_000_000  # impostors, in 48 MB: any table may have so many,
 _ROOM_PER_ROW = 150  # and a long one this many to a row, which keeps memory linear
@@ -165,9 +172,10 @@ class _Sample:
     def _thinned(self, impostors: Impostors, share: float) -> Impostors:
         return impostors if share == 1 else impostors.where(self.rng.random(len(impostors.slots)) < share)
 
-# %% ../../nbs/solvers/impostors.ipynb #f3a3335d
+# %% ../../nbs/solvers/impostors.ipynb #ee20cb5c
 _SAMPLED_SLOTS = 100  # enough to tell a nearly empty set from a full one
 _FEW_WITH_IMPOSTORS = 0.2  # a share of the slots; with fewer, the set cannot hold the metric up
+_REMEMBERED = 2  # slacks beyond the search radius; an impostor that is farther off is unlikely to come back
 _JUST_INSIDE = 1 + 1e-6  # times a distance, a radius that takes it in whatever the rounding
 _JUST_OUTSIDE = 1 + 1e-9  # times a radius, a distance that the scan has surely left out
 
@@ -222,7 +230,7 @@ class WorkingSet:
 
     def _lately_left(self, Z: Rows, radii: np.ndarray, setback: bool) -> Impostors:
         beyond = squared_distances(Z, self.impostors.pairs) / radii[self.impostors.slots]
-        memory = np.inf if setback else 1 + 2 * self.slack
+        memory = np.inf if setback else 1 + _REMEMBERED * self.slack
         return self.impostors.where((beyond > _JUST_OUTSIDE) & (beyond < memory))
 
 # %% ../../nbs/solvers/impostors.ipynb #709e70be

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['solve_by_subgradient', 'solve_by_working_set', 'refine_factor']
 
-# %% ../../nbs/solvers/lmnn.ipynb #21715a7b
+# %% ../../nbs/solvers/lmnn.ipynb #19630601
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.aliases import Factor
-from ..geometry.pairs import mapped
 from ..methods.certificate import Bracket, Multipliers, Tracker
 from ..methods.lmnn import SUBGRADIENT_PATIENCE, dual_bound, first_step, subgradient_round
-from .descent import descend, regain_rank, steps_in_round
+from .descent import CLOSED, descend, regain_rank, steps_in_round
 from metriclearn.solvers.impostors import (
     Problem,
     Push,
@@ -25,9 +24,10 @@ from metriclearn.solvers.impostors import (
     as_multipliers,
     measure,
     push_matrix,
+    sloped_impostors,
     violations,
 )
-from ..supervision.triplets import Impostors, joined
+from ..supervision.triplets import Impostors
 
 # %% ../../nbs/solvers/lmnn.ipynb #a9236404
 _WIDE_SLACK = 0.3  # subgradient steps wander, so the set must reach well beyond the margins
@@ -57,7 +57,7 @@ def solve_by_subgradient(problem: Problem, L: Factor, bracket: Bracket, seed: in
         bracket.prove(bound, partial(as_multipliers, problem, margins.impostors, alpha))
         working.renew(L, _SHARP, bracket)
 
-# %% ../../nbs/solvers/lmnn.ipynb #474096f3
+# %% ../../nbs/solvers/lmnn.ipynb #f8237908
 _HEADROOM = 4  # a multiplier of loss/μ then lies well inside the rounded corner, and not at its end
 
 
@@ -104,15 +104,12 @@ class _SmoothedLoss:
             bracket.prove(bound, partial(self._multipliers, L))
 
     def _multipliers(self, L: Factor) -> Multipliers:
-        Z = mapped(self.problem.X, L)
-        impostors = joined(self.source(Z, 1 + self.problem.triplets.near(Z).max(axis=1) + self.width / 2))
-        slopes = np.clip(0.5 + violations(self.problem, L, impostors) / self.width, 0, 1)
+        impostors, slopes = sloped_impostors(self.problem, L, self.width, self.source)
         return as_multipliers(self.problem, impostors, self.ceiling * slopes)
 
-# %% ../../nbs/solvers/lmnn.ipynb #7e74a466
+# %% ../../nbs/solvers/lmnn.ipynb #ec3fdbff
 _LONGEST_ROUND = 300  # steps; by then the set is stale
-_CLOSED = 0.8  # of tol; the rest is left for impostors that the set has missed
-_MOSTLY_SMOOTHING = 0.6  # of the gap
+_MOSTLY_SMOOTHING = 0.6  # of the gap; past this, even a perfect descent could not halve it
 
 
 def _descend_round(function: _SmoothedLoss, L: Factor, number: int, bracket: Bracket) -> Factor:
@@ -127,7 +124,7 @@ def _descend_round(function: _SmoothedLoss, L: Factor, number: int, bracket: Bra
 
     def enough() -> bool:
         gap = 1 - bracket.bound / last.exact
-        return gap < _CLOSED * bracket.tol or last.smoothing_error > _MOSTLY_SMOOTHING * max(gap, bracket.tol)
+        return gap < CLOSED * bracket.tol or last.smoothing_error > _MOSTLY_SMOOTHING * max(gap, bracket.tol)
 
     return descend(certified, L, steps_in_round(number, _LONGEST_ROUND), bracket, enough)
 
@@ -147,10 +144,10 @@ def _next_width(width: float, smoothing_error: float, bracket: Bracket) -> float
     aim = max(_AIM_OF_TOL * bracket.tol, _AIM_OF_GAP * bracket.gap)
     return width * np.clip(np.sqrt(aim / smoothing_error), _MOST_NARROWING, _LEAST_NARROWING)
 
-# %% ../../nbs/solvers/lmnn.ipynb #daec7759
+# %% ../../nbs/solvers/lmnn.ipynb #0fab38b1
 _SLACK = 0.05  # L-BFGS soon settles, so the set need reach only a little beyond the margins
 _LEAST_TRACE = 0.01  # of the first; lets a factor that has shrunk to nothing grow again
-_FALLING_QUICKLY = 0.9  # the share of the loss that a round leaves
+_FALLING_QUICKLY = 0.9  # the share of the loss that a round leaves; a smaller gain could be the thinning's own noise
 _SETBACK = 3  # smoothing errors; a worse metric with a smaller gap than this is only the corner's doing
 
 

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['one_for_each_row', 'read_classes', 'require_both_kinds_of_pair', 'read_numbers', 'warn_if_new_rows_will_drift']
 
-# %% ../../nbs/supervision/labels.ipynb #323395e4
+# %% ../../nbs/supervision/labels.ipynb #d6990355
 from collections.abc import Hashable
 
 import numpy as np
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import column_or_1d
 
 from ..core.aliases import ColumnLike, Labels, Rows
@@ -16,11 +17,15 @@ from ..core.reporting import warn
 from ..core.tables import as_table, column_values
 from ..geometry.scales import standardised
 
-# %% ../../nbs/supervision/labels.ipynb #b1cfaa2a
+# %% ../../nbs/supervision/labels.ipynb #4d14c654
 def one_for_each_row(y: ColumnLike, n_rows: int, noun: str = "label") -> np.ndarray:
     """`y` as a one-dimensional array of the right length."""
     values = np.array(y, dtype=object) if isinstance(y, list | tuple) else column_values(y)  # a list may mix 1 and "a"
-    values = column_or_1d(np.asarray(values), warn=True)
+    if values.shape[1:] == (1,):
+        warn(
+            "A column-vector y was passed when a 1d array was expected. Its one column is used.", DataConversionWarning
+        )
+    values = column_or_1d(np.asarray(values))
     if len(values) != n_rows:
         raise ValueError(f"y has {len(values)} {noun}s but X has {n_rows} rows. Give one {noun} for each row.")
     return values

@@ -143,10 +143,11 @@ class DifferentClasses:
 Similar = ListedPairs | SameClass
 Dissimilar = ListedPairs | DifferentClasses
 
-# %% ../../nbs/supervision/pair_sets.ipynb #f02e3fe7
+# %% ../../nbs/supervision/pair_sets.ipynb #97d85c36
 _RADIUS_SAMPLE = 10_000  # pairs; enough to place a quantile, and nothing beside the scan
 _RADIUS_SPARE = 1.2  # aim at this many times the count, since a radius that is too short costs a second scan
 _RADIUS_NUDGE = 1e-9  # of the mean distance: takes in pairs that tie with the radius, even at zero
+_SURPLUS = 2  # times the count, held before trimming: each trim then drops as many pairs as it keeps
 
 
 def _nearest_of_each(Z: Rows, among: DifferentClasses) -> Pairs:
@@ -161,14 +162,15 @@ def _closest_of_all(Z: Rows, among: DifferentClasses, count: int) -> Pairs:
         return pairs[_smallest(squared_distances(Z, pairs), count)]
 
     sample = squared_distances(Z, among.draw(_RADIUS_SAMPLE, np.random.default_rng(0)))
-    radius = np.quantile(sample, min(1, _RADIUS_SPARE * count / len(among))) + _RADIUS_NUDGE * (sample.mean() or 1)
+    share = min(1, _RADIUS_SPARE * count / len(among))
+    radius = np.quantile(sample, share) + _RADIUS_NUDGE * (sample.mean() or 1)
     while True:
         batches = []
         held = 0
         for batch in close_pairs(kept_apart(Z, among.groups, radius), among.labels, np.full(len(Z), radius)):
             batches.append(batch[batch[:, 0] < batch[:, 1]])
             held += len(batches[-1])
-            if held > 2 * count:
+            if held > _SURPLUS * count:
                 batches = [trimmed(batches)]
                 held = count
         if held >= count:

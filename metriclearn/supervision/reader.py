@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Supervision', 'read_supervision', 'read_batch']
 
-# %% ../../nbs/supervision/reader.ipynb #e3bd223b
+# %% ../../nbs/supervision/reader.ipynb #cd2aeadc
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,12 +13,13 @@ import numpy as np
 
 from ..core.aliases import ColumnLike, Labels, Pairs, Rows, TuplesLike
 from ..core.reporting import warn
+from ..core.validation import check_choice
 from ..geometry.groups import only_equal_rows
 from .labels import read_classes, read_numbers, require_both_kinds_of_pair
 from .pair_sets import NO_PAIRS, DifferentClasses, Dissimilar, ListedPairs, SameClass, Similar
 from .tuples import as_array, as_tuples
 
-# %% ../../nbs/supervision/reader.ipynb #e45c13f3
+# %% ../../nbs/supervision/reader.ipynb #123fdf55
 @dataclass(frozen=True, eq=False)
 class Supervision:
     """A table and what is known of its rows. What was not given, or not read, is None."""
@@ -34,12 +35,17 @@ class Supervision:
     def similar_set(self) -> Similar:
         if self.similar is None and self.labels is not None:
             return SameClass(self.labels)
-        return ListedPairs(NO_PAIRS if self.similar is None else self.similar)
+        return self._listed(self.similar)
 
     def dissimilar_set(self) -> Dissimilar:
         if self.dissimilar is None and self.labels is not None:
             return DifferentClasses(self.labels)
-        return ListedPairs(NO_PAIRS if self.dissimilar is None else self.dissimilar)
+        return self._listed(self.dissimilar)
+
+    def _listed(self, pairs: Pairs | None) -> ListedPairs:
+        if pairs is None and self.numbers is not None:
+            raise ValueError("y holds numbers, which imply no pairs. Give the pairs, or bin y into classes.")
+        return ListedPairs(NO_PAIRS if pairs is None else pairs)
 
 # %% ../../nbs/supervision/reader.ipynb #44aa30e9
 @dataclass(frozen=True)
@@ -81,7 +87,7 @@ def _read_tuples(X: Rows, given: dict[str, TuplesLike | None]) -> tuple[Rows, di
         read[name] = _possible(numbers, name)
     return rows, read
 
-# %% ../../nbs/supervision/reader.ipynb #ab4f143e
+# %% ../../nbs/supervision/reader.ipynb #d319244c
 def _require_y(y: ColumnLike | None, needed: dict[str, TuplesLike | None]) -> ColumnLike:
     if y is None:
         others = f", or {' and '.join(needed)}" if needed else ""
@@ -93,6 +99,7 @@ def read_supervision(
     X: Rows, y: ColumnLike | None = None, target: Literal["classes", "numbers"] = "classes", **needed: TuplesLike | None
 ) -> Supervision:
     """What `y` and the `needed` ones of `similar`, `dissimilar`, `triplets` and `quadruplets` say of the rows X."""
+    check_choice(target, "target", ("classes", "numbers"))
     given: dict[str, TuplesLike | None] = {name: tuples for name, tuples in needed.items() if tuples is not None}
     if given and y is None:
         given = needed  # nothing can stand in for a missing kind, so reading it raises
