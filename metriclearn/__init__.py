@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api.ipynb #9bd3ae71
+# %% ../nbs/api.ipynb #283a2cee
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from .metric.pola import POLA as POLA
 from .metric.mahalanobis import Mahalanobis as Mahalanobis
 from .methods.certificate import Certificate as Certificate
 from .compressive.sketching import Sketch as Sketch
+from .core.reporting import DataWarning as DataWarning
 
 # isort: on
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/released.ipynb #983f5ebf
+# %% ../nbs/released.ipynb #e1ac4d47
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -38,7 +38,7 @@ from .metric.threshold import distances_by_kind
 from .solvers.descent import descend
 from .solvers.impostors import Problem, Push, WorkingSet
 from .solvers.lmnn import refine_factor
-from .supervision.labels import warn_if_new_rows_will_drift
+from .supervision.doubts import warn_if_new_rows_will_drift
 from .supervision.neighbours import distinct_neighbours, space_for_targets
 from .supervision.pair_sets import DifferentClasses, Dissimilar, ListedPairs, SameClass, Similar
 from .supervision.reader import read_supervision

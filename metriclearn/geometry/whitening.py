@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['spanning_axes', 'Whitening', 'whiten']
 
-# %% ../../nbs/geometry/whitening.ipynb #e40d8ddb
+# %% ../../nbs/geometry/whitening.ipynb #b61b2014
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,23 +16,27 @@ from ..core.aliases import Factor, Labels, Rows
 from ..core.runtime import blocks, parallel_map, require_memory
 from .groups import components
 from .pairs import mapped, symmetric_product
+from .resolution import real_directions
 from .scales import centred, column_weights
 from .scans import close_pairs, nearest
+from .wild import tamed
 
-# %% ../../nbs/geometry/whitening.ipynb #52c47b70
+# %% ../../nbs/geometry/whitening.ipynb #de643115
 _UNUSED = 1e-9  # of the greatest spread; a direction with less is what rounding leaves of collinear columns
+_LEAST_SEEN = 1e-14  # of the greatest spread, wild cells included; the decomposition's own error is a fiftieth of it
 _QR_ROWS = 4096  # to a block, and at least
 _QR_SHRINKAGE = 8  # this many to a column, so that the stacked triangles are far shorter than the table
 
 
 def spanning_axes(centred: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal rows that span the rows of `centred`, and the variance along each."""
+    """Orthonormal rows that span the standardised rows `centred`, and the variance along each."""
     n, d = centred.shape
     if n > d:  # a triangular factor has the same singular values and axes, and is quicker to decompose
         tasks = blocks(n, max(_QR_ROWS, _QR_SHRINKAGE * d))
         centred = np.concatenate(list(parallel_map(lambda rows: np.linalg.qr(centred[rows], mode="r"), tasks)))
     _, values, axes = np.linalg.svd(centred, full_matrices=False)
-    spanned = values > _UNUSED * values[0]
+    greatest = min(values[0], np.sqrt(n * d))
+    spanned = values > max(_UNUSED * greatest, _LEAST_SEEN * values[0])
     return axes[spanned], values[spanned] ** 2 / n
 
 
@@ -43,20 +47,27 @@ class _Span(NamedTuple):
     weights: np.ndarray  # of the raw columns
     axes: np.ndarray
     variances: np.ndarray
+    tame: Rows | None  # the standardised columns without their wild cells, if there are any
 
 
 def _span(X: Rows, diagonal: bool) -> _Span:
-    weights = column_weights(X)
-    rows = centred(X) * weights
+    tame = tamed(X)
+    weights = column_weights(X, tame)
+    if tame is X:
+        rows = centred(X) * weights
+        tame_rows = None
+    else:
+        central = np.abs((X - tame.mean(axis=0)) * weights).max(axis=1).argmin()
+        rows = (X - X[central]) * weights
+        tame_rows = centred(tame) * weights
     if diagonal:
         varies = weights > 0
-        return _Span(
-            np.ascontiguousarray(rows[:, varies]), weights, np.eye(len(weights))[varies], np.ones(varies.sum())
-        )
+        axes = np.eye(len(weights))[varies]
+        return _Span(np.ascontiguousarray(rows[:, varies]), weights, axes, rows.var(axis=0)[varies], tame_rows)
     axes, variances = spanning_axes(rows)
-    return _Span(mapped(rows, axes), weights, axes, variances)
+    return _Span(mapped(rows, axes), weights, axes, variances, tame_rows)
 
-# %% ../../nbs/geometry/whitening.ipynb #52a7706b
+# %% ../../nbs/geometry/whitening.ipynb #f7538cd0
 _NO_SCATTER = 1e-20  # the trace of C when every similar pair is of equal rows, but for rounding
 _NO_COST = 1e-14  # a few dozen rounding units: an eigenvalue under this cannot be told from zero
 
@@ -70,19 +81,42 @@ class _Directions(NamedTuple):
     costly: np.ndarray  # whether each has a cost above zero
 
 
-def _directions(C: np.ndarray, variances: np.ndarray, ridge: float) -> _Directions:
-    """C may be a vector, which stands for a diagonal matrix."""
+def _directions(C: np.ndarray, variances: np.ndarray, shift: float, ridged: bool) -> _Directions:
+    """The directions of C with `shift` added to its diagonal. C may be a vector, which stands for a diagonal matrix."""
     d = len(C)
-    trace = (C if C.ndim == 1 else np.diag(C)).sum()
-    shift = ridge * (trace / d if trace > _NO_SCATTER else 1)
     spread = np.sqrt(variances + shift)
     if C.ndim == 1:
         costs = (C + shift) / spread**2
         turn = np.eye(d)
     else:
         costs, turn = np.linalg.eigh((C + shift * np.eye(d)) / np.outer(spread, spread))
-    least_cost = 0 if shift > _NO_COST else _NO_COST * max(1, costs.max())
-    return _Directions(costs, turn.T / spread, turn.T * spread, costs > least_cost)
+    least_cost = _NO_COST * max(1, costs.max())
+    costly = (costs > least_cost) | ridged  # under a ridge nothing is free
+    return _Directions(np.maximum(costs, least_cost), turn.T / spread, turn.T * spread, costly)
+
+# %% ../../nbs/geometry/whitening.ipynb #a6c223da
+_CHEAP = 1e-8  # of the greatest cost; over this, a cost is known to eight digits
+_MOST_MENDS = 3  # each gains up to fourteen digits of cost, and the rows hold no more than twice that
+
+
+def _unit_scatter(
+    span: _Span, directions: _Directions, scatter: Callable[[Rows], np.ndarray], shift: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The map from the span's coordinates to whitened ones, and the one whose transpose maps them back."""
+    costs, into, out_of, costly = directions
+    stretch = np.sqrt(costs[costly])[:, None]
+    into = into[costly] / stretch
+    out_of = out_of[costly] * stretch
+    for _ in range(_MOST_MENDS):
+        if costs[costly].min(initial=1) > _CHEAP * max(1, costs.max()):
+            break
+        C = scatter(mapped(span.rows, into))
+        ridge = shift * into @ into.T
+        C = C + (np.diag(ridge) if C.ndim == 1 else ridge)
+        costs, again, back, costly = _directions(C, np.ones(len(C)), shift=0, ridged=True)
+        into = again @ into / np.sqrt(costs)[:, None]
+        out_of = back @ out_of * np.sqrt(costs)[:, None]
+    return into, out_of
 
 # %% ../../nbs/geometry/whitening.ipynb #776c5761
 _CELLS_PER_SPREAD = 1e5  # similar rows differ by up to √_NO_COST in a free direction, and a cell is 100 times that
@@ -103,7 +137,20 @@ def _groups(free_rows: Rows) -> tuple[Labels, float]:
     gaps = nearest(points, groups, 1, same=False).distances
     return groups[cells.ravel()].astype(np.int32), float(np.sqrt(gaps.min()))
 
-# %% ../../nbs/geometry/whitening.ipynb #aeed50db
+# %% ../../nbs/geometry/whitening.ipynb #ae8335b4
+_NO_GAIN = 1e-6  # a direction's variance over the ridge's charge for it: the share of the objective that it could gain
+
+
+def _loses_directions(X: Rows, span: _Span, groups: Labels, kept: int, charge: float) -> bool:
+    varies = span.weights > 0
+    if kept >= min(varies.sum(), len(X) - groups.max() - 1):
+        return False
+    greatest_unused = max(_UNUSED**2 * varies.sum(), _LEAST_SEEN**2 * span.variances[0])
+    if kept == len(span.axes) and greatest_unused < _NO_GAIN * charge:
+        return False
+    return real_directions(X[:, varies] * span.weights[varies], groups) > kept
+
+# %% ../../nbs/geometry/whitening.ipynb #6b56ef2d
 @dataclass(frozen=True)
 class Whitening:
     """Rows in coordinates where the similar pairs have unit scatter, and the way back."""
@@ -113,6 +160,7 @@ class Whitening:
     backward: np.ndarray  # its transpose maps them back
     groups: Labels
     free: np.ndarray  # directions that cost nothing, scaled so that the nearest two groups are 1 apart
+    lossy: bool = False  # whether the raw rows differ in a real direction that these leave out
 
     def to_raw(self, L: Factor) -> Factor:
         """The factor on raw rows that matches L on whitened ones. A vector stands for a diagonal L."""
@@ -139,15 +187,29 @@ def whiten(
 ) -> Whitening:
     """Whiten the rows by their similar pairs. `ridge` maps the number of dimensions to the size of the ridge."""
     _require_room(len(X), X.shape[1], diagonal)
-    rows, weights, axes, variances = _span(X, diagonal)
-    C = symmetric_product(rows, summed_differences(rows), diagonal)
-    costs, into, out_of, costly = _directions(C, variances, ridge(len(axes)))
-    groups, gap = _groups(mapped(rows, into[~costly]))
-    stretch = np.sqrt(costs[costly])[:, None]
+    span = _span(X, diagonal)
+    rows, weights, axes, variances, tame = span
+    d = len(axes)
+
+    def scatter(Z: Rows) -> np.ndarray:
+        return symmetric_product(Z, summed_differences(Z), diagonal)
+
+    C = scatter(rows)
+    along_axes = C if diagonal else np.diag(C)
+    trace = along_axes.sum() if tame is None else np.vdot(tame, summed_differences(tame))
+    strength = ridge(d)
+    shift = strength * (trace / d if trace > _NO_SCATTER else 1)
+    if tame is not None:  # a wild row that is in no pair must not make its direction look free
+        variances = np.minimum(variances, np.maximum(along_axes, X.shape[1]))
+    directions = _directions(C, variances, shift, ridged=strength > _NO_COST)
+    into, out_of = _unit_scatter(span, directions, scatter, shift)
+    free = directions.into[~directions.costly]
+    groups, gap = _groups(mapped(rows, free))
     return Whitening(
-        rows=mapped(rows, into[costly] / stretch),
-        forward=into[costly] / stretch @ axes * weights,
-        backward=out_of[costly] * stretch @ axes / np.where(weights > 0, weights, np.inf),
+        rows=mapped(rows, into),
+        forward=into @ axes * weights,
+        backward=out_of @ axes / np.where(weights > 0, weights, np.inf),
         groups=groups,
-        free=into[~costly] @ axes * weights / gap,
+        free=free @ axes * weights / gap,
+        lossy=_loses_directions(X, span, groups, len(into), strength * trace / d),
     )

@@ -91,7 +91,7 @@ class Tracker:
     def _now(self) -> Step:
         return Step(self.n_iter, time.perf_counter() - self.began, self.objective, self.sign * np.inf, 1.0)
 
-# %% ../../nbs/methods/certificate.ipynb #e387e60d
+# %% ../../nbs/methods/certificate.ipynb #05fa8544
 _ROUNDING = 1e-8  # of a gap: objective and bound are different long sums, and may agree to only half their digits
 _NARROWED = 0.999  # a round that leaves more of the gap than this has made no progress
 _PATIENCE = 12  # rounds without progress; a working set may take several to recover from one setback
@@ -120,6 +120,8 @@ class Certificate:
         Whether a sample stood in for the pairs. If so, the proof is about that sample.
     multipliers : tuple of two arrays, or None
         With `keep_multipliers=True`: the triplets or pairs as row numbers, and their non-zero dual weights.
+    withheld : str or None
+        Why no bound is given, if the one that was found might not hold for the rows. `bound` is then infinite.
 
     Examples
     --------
@@ -136,8 +138,11 @@ class Certificate:
     history: tuple[Step, ...] = field(repr=False)
     sampled: bool = False
     multipliers: Multipliers | None = field(default=None, repr=False)
+    withheld: str | None = None
 
     def _repr_html_(self) -> str:
+        if self.withheld:
+            return f"<p><b>Certificate:</b> nothing is proved, since {self.withheld}.</p>"
         verdict = "converged" if self.converged else "<b>not converged</b>"
         pairs = ", on a sample of the pairs" if self.sampled else ""
         claim = "nothing is proved" if self.gap < -_ROUNDING else f"within {100 * self.gap:.2g}% of the optimum{pairs}"
@@ -145,7 +150,7 @@ class Certificate:
             f"<p><b>Certificate:</b> {claim} ({verdict}). Objective {self.objective:.6g}, bound {self.bound:.6g}.</p>"
         )
 
-# %% ../../nbs/methods/certificate.ipynb #2c8afde1
+# %% ../../nbs/methods/certificate.ipynb #b5107f0d
 class Bracket(Tracker):
     """The best metric and the best bound so far."""
 
@@ -155,12 +160,20 @@ class Bracket(Tracker):
         super().__init__(maximise=maximise, tol=tol, max_iter=max_iter, watch=watch)
         self.bound = self.sign * np.inf
         self.proof: Callable[[], Multipliers] | None = None
+        self.withheld: str | None = None
 
     def prove(self, bound: float, proof: Callable[[], Multipliers] | None = None) -> None:
         """Report a bound. `proof` returns its multipliers, and is called only if they are wanted."""
         if self.sign * bound <= self.sign * self.bound:
             self.bound = float(bound)
             self.proof = proof
+
+    def withhold(self, reason: str) -> None:
+        """Take back every bound, once the solver has stopped."""
+        self.withheld = reason
+        self.bound = self.sign * np.inf
+        self.proof = None
+        self.history = [step._replace(bound=self.bound, gap=self.gap) for step in self.history]
 
     @property
     def gap(self) -> float:
@@ -204,7 +217,9 @@ class Bracket(Tracker):
     def certificate(self, sampled: bool = False, keep_multipliers: bool = False) -> Certificate:
         multipliers = self.proof() if keep_multipliers and self.proof else None
         history = (*self.history[:-1], self._now())
-        return Certificate(self.objective, self.bound, self.gap, self.converged, history, sampled, multipliers)
+        return Certificate(
+            self.objective, self.bound, self.gap, self.converged, history, sampled, multipliers, self.withheld
+        )
 
     def _now(self) -> Step:
         return super()._now()._replace(bound=self.bound, gap=self.gap)

@@ -13,13 +13,17 @@ from ..core.aliases import Factor, Rows, TableLike
 from ..core.tables import as_table
 from ..geometry.pairs import mapped, symmetric_product
 
-# %% ../../nbs/course/01_mahalanobis.ipynb #62bf078f
+# %% ../../nbs/course/01_mahalanobis.ipynb #33d10368
 def distance(L: Factor, u: ArrayLike, v: ArrayLike, squared: bool = False) -> float:
     """The distance between the rows u and v."""
-    step = L @ (np.asarray(u, dtype=float) - np.asarray(v, dtype=float))
+    u = np.asarray(u, dtype=float)
+    v = np.asarray(v, dtype=float)
+    if not u.size == v.size == L.shape[1]:  # NumPy would repeat a lone value to fit
+        raise ValueError(f"u and v must each be a row of {L.shape[1]} values; got shapes {u.shape} and {v.shape}.")
+    step = L @ (u.ravel() - v.ravel())
     return float(step @ step if squared else np.sqrt(step @ step))
 
-# %% ../../nbs/course/01_mahalanobis.ipynb #caca2da4
+# %% ../../nbs/course/01_mahalanobis.ipynb #77fcbe01
 _TYPED_DIGITS = 1e-6  # a matrix that was printed, or kept in single precision, is off by about this much
 
 
@@ -35,6 +39,8 @@ def factorise(matrix: TableLike) -> Factor:
     symmetric = np.allclose(M, M.T, atol=_TYPED_DIGITS)
     if not symmetric or values[0] < -_TYPED_DIGITS * len(M) or values[-1] <= 0:
         raise ValueError("matrix must be symmetric, positive semidefinite and not zero, or it defines no distance.")
+    if np.array_equal(M, np.diag(np.diag(M))):  # each coordinate stays its column's
+        return np.sqrt(np.maximum(M, 0)) * units
     return (vectors * np.sqrt(np.maximum(values, 0))).T[::-1] * units
 
 # %% ../../nbs/course/01_mahalanobis.ipynb #5336e509

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Mahalanobis', 'rows_for', 'judged_distances']
 
-# %% ../../nbs/metric/mahalanobis.ipynb #651baf58
+# %% ../../nbs/metric/mahalanobis.ipynb #d98167c6
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -22,13 +22,16 @@ from ..core.estimators import Estimator, all_or_nothing, check_columns, open_for
 from ..core.runtime import require_memory, threads
 from ..core.tables import in_memory, open_table
 from ..core.validation import check_count
+from ..geometry.scales import centred
 from ..geometry.whitening import whiten
+from ..geometry.wild import tamed
 from ..methods.mahalanobis import distance, factorise, ordered
 from .threshold import best_threshold, distances_by_kind
-from ..supervision.reader import read_supervision
+from ..supervision.doubts import warn_of_wild_cells
+from ..supervision.reader import Supervision, read_supervision
 from ..supervision.tuples import as_points
 
-# %% ../../nbs/metric/mahalanobis.ipynb #1bdd2451
+# %% ../../nbs/metric/mahalanobis.ipynb #d426a659
 class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """A Mahalanobis distance, and the base of every learner. On its own, `fit` whitens.
 
@@ -67,7 +70,8 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Take M to be the inverse covariance of the rows, unless a `matrix` was given. `y` is ignored."""
         with self._fitting(X, min_rows=2 if self.matrix is None else 1) as rows:
             if self.matrix is None:
-                white = whiten(rows, lambda centred: centred / (len(rows) - 1), ridge=lambda d: 0)
+                warn_of_wild_cells(Supervision(rows), getattr(self, "feature_names_in_", ()))
+                white = whiten(rows, lambda Z: centred(Z) / (len(rows) - 1), ridge=lambda d: 0)
                 self._store_factor(white.forward, rows)
             elif len(L := factorise(self.matrix)) == rows.shape[1]:
                 self.components_ = L
@@ -77,7 +81,7 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def transform(self, X: TableLike) -> np.ndarray:
         """The rows mapped by L. Euclidean distances between them are distances in this metric."""
-        return rows_for(self, X) @ self.components_.T
+        return rows_for(self, X, min_rows=0) @ self.components_.T
 
     def get_mahalanobis_matrix(self) -> np.ndarray:
         """The matrix M = LᵀL, in the units of the columns."""
@@ -133,10 +137,19 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             yield rows
 
     def _store_factor(self, L: Factor, X: Rows, rotate: bool = True) -> None:
-        """Store L in order, cut or padded with zeros to `n_components` rows: by default, as many as PCA gives."""
-        wanted = getattr(self, "n_components", None) or max(len(L), min(X.shape))
-        L = ordered(L, X, rotate)[:wanted]
-        self.components_ = np.concatenate([L, np.zeros((wanted - len(L), X.shape[1]))])
+        """Store L in order, cut or padded with zeros to `n_components` rows: by default, as many as PCA gives.
+
+        Without `rotate`, each row of L weighs one column, and they stay in the order of the columns.
+        """
+        n_components = getattr(self, "n_components", None)
+        if rotate or n_components not in (None, X.shape[1]):
+            wanted = n_components or max(len(L), min(X.shape))
+            L = ordered(L, tamed(X), rotate)[:wanted]
+            if not rotate:
+                L = L[np.argsort(np.abs(L).argmax(axis=1))]
+            self.components_ = np.concatenate([L, np.zeros((wanted - len(L), X.shape[1]))])
+        else:
+            self.components_ = np.diag(np.hypot.reduce(L, axis=0, initial=0))
 
     @property
     def _n_features_out(self) -> int:
@@ -147,12 +160,12 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags.input_tags.sparse = True
         return tags
 
-# %% ../../nbs/metric/mahalanobis.ipynb #593e3480
-def rows_for(metric: Mahalanobis, X: TableLike) -> Rows:
+# %% ../../nbs/metric/mahalanobis.ipynb #265bae35
+def rows_for(metric: Mahalanobis, X: TableLike, min_rows: int = 1) -> Rows:
     """The checked rows of X, which must have the columns that `metric` was fitted to."""
     check_is_fitted(metric, "components_")
     table = open_for(metric, X)
-    rows = table.read()
+    rows = table.read(min_rows)
     check_columns(metric, table, reset=False)
     return rows
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ColumnScales', 'Stream', 'open_stream', 'balanced_pairs', 'shuffled', 'POLA']
 
-# %% ../../nbs/metric/pola.ipynb #3b1ec0f5
+# %% ../../nbs/metric/pola.ipynb #036382c7
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,23 +15,27 @@ from ..core.aliases import ColumnLike, Factor, Pairs, Rows, SeedLike, TableLike,
 from ..core.estimators import all_or_nothing
 from ..core.moments import ColumnMoments
 from ..core.reporting import progress_bar
-from ..core.runtime import blocks, require_memory, threads
+from ..core.runtime import blocks, lock_of, require_memory, threads
 from ..core.tables import in_memory
 from ..core.validation import as_seed, check_count, check_number
+from ..geometry.scales import shared_rounding
 from ..geometry.whitening import spanning_axes
+from ..geometry.wild import tamed
 from ..methods.sdp import root
 from .learner import Learner
 from .mahalanobis import rows_for
 from ..solvers.pola import learn_pairs
+from ..supervision.doubts import warn_of_doubts
 from ..supervision.pair_sets import BYTES_PER_PAIR, NO_PAIRS, DifferentClasses, SameClass
 from ..supervision.reader import Supervision, read_batch
 
-# %% ../../nbs/metric/pola.ipynb #fb46d3f2
+# %% ../../nbs/metric/pola.ipynb #589d760f
 _SAMPLED_PAIRS = 100  # a batch's scales come from at most so many similar pairs, or one for each row if that is more
 _TRUSTED_PAIRS = 20  # with fewer, a column's similar differences may all be small by chance
 _MOST_DIFFERENCES = 3  # a column's scale, in root mean square differences of its similar pairs
 _ROUNDING = 1e-13  # of a column's size; a smaller deviation is no variation
 _NO_DIFFERENCE = 1e-9  # of a column's deviation; similar pairs that differ by less give no scale
+_FARTHEST = 1e12  # scales; a step takes the fourth power of a wild cell, and is no different for a farther one
 
 
 @dataclass(frozen=True)
@@ -40,15 +44,21 @@ class ColumnScales(ColumnMoments):
 
     n_similar: int = 0
     similar_norm: np.ndarray | float = 0.0  # the root of the summed squares of their differences
+    rounding: float = 0.0  # that all the columns share
 
     def including(self, X: Rows, similar: Pairs) -> "ColumnScales":
+        X = tamed(X)
         some = similar[:: 1 + len(similar) // max(_SAMPLED_PAIRS, len(X))]
         norm = np.hypot(self.similar_norm, np.hypot.reduce(X[some[:, 0]] - X[some[:, 1]], axis=0, initial=0))
-        return replace(self.with_rows(X), n_similar=self.n_similar + len(some), similar_norm=norm)
+        rounding = self.rounding
+        shows_lengths = (X.any(axis=1) & (self.origin != X).any(axis=1)).any()
+        if shows_lengths and (rounding or not self.count):
+            rounding = shared_rounding(np.vstack([self.origin, X]))
+        return replace(self.with_rows(X), n_similar=self.n_similar + len(some), similar_norm=norm, rounding=rounding)
 
     def weights(self) -> np.ndarray:
         """What to multiply each column by: 0 for a constant one."""
-        varies = self.deviation > _ROUNDING * np.abs(self.origin)
+        varies = self.deviation > np.maximum(self.rounding, _ROUNDING * np.abs(self.origin))
         if not varies.any():
             raise ValueError("All the rows of X are equal, so no metric can tell them apart.")
         cap = _MOST_DIFFERENCES * self.similar_norm / np.sqrt(max(1, self.n_similar))
@@ -56,7 +66,11 @@ class ColumnScales(ColumnMoments):
         scale = np.where(trusted, np.minimum(self.deviation, cap), self.deviation)
         return varies / np.where(varies, scale, 1) / np.sqrt(varies.sum())
 
-# %% ../../nbs/metric/pola.ipynb #29f48df7
+    def applied(self, X: Rows) -> Rows:
+        """The rows in these scales."""
+        return np.clip((X - self.origin) * self.weights(), -_FARTHEST, _FARTHEST)
+
+# %% ../../nbs/metric/pola.ipynb #02c29afe
 _WORK_PER_CALL = 10**7  # entries of M updated in one call of the kernel: a moment, so that Ctrl-C is heard
 _WORK_PER_PAIR = 1000  # what a pair costs besides those
 
@@ -85,7 +99,7 @@ class Stream:
 
     def after(self, X: Rows, pairs: Pairs, signs: np.ndarray, gamma: float, progress: bool) -> "Stream":
         """A new state that has also seen these pairs. This one is not changed."""
-        rows = (X - self.scales.origin) * self.scales.weights()
+        rows = self.scales.applied(X)
         rows = rows if self.axes is None else rows @ self.axes.T
         M = self.M.copy()
         M_sum = self.M_sum.copy()
@@ -105,7 +119,7 @@ class Stream:
         L = root(self.M_sum / self.count)
         return (L if self.axes is None else L @ self.axes) * self.scales.weights()
 
-# %% ../../nbs/metric/pola.ipynb #c060cd73
+# %% ../../nbs/metric/pola.ipynb #40b34dec
 _MATRICES = 12  # of d × d: the iterate and its sum, their copies, and an eigensolver's
 _TABLES = 6  # copies of the rows, on the way to the axes of their span
 
@@ -118,11 +132,11 @@ def _identity(d: int) -> np.ndarray:
 
 def open_stream(X: Rows, similar: Pairs, in_span: bool) -> Stream:
     """The state before any pair, with the scales of X."""
-    scales = ColumnScales(X[0].copy()).including(X, similar)
+    scales = ColumnScales(tamed(X)[0].copy()).including(X, similar)
     axes = None
     if in_span:
         require_memory(8.0 * _TABLES * X.size, f"A metric on {X.shape[1]:,} columns", "Reduce the columns first.")
-        axes = spanning_axes((X - X[0]) * scales.weights())[0]
+        axes = spanning_axes(scales.applied(X))[0]
     M = _identity(X.shape[1] if axes is None else len(axes))
     return Stream(scales, M, np.zeros_like(M), axes)
 
@@ -146,7 +160,7 @@ def shuffled(similar: Pairs, dissimilar: Pairs, n_passes: int, rng: np.random.Ge
     order = np.concatenate([rng.permutation(len(pairs)) for _ in range(n_passes)])
     return pairs[order], np.where(order < len(similar), 1.0, -1.0)
 
-# %% ../../nbs/metric/pola.ipynb #651e69b8
+# %% ../../nbs/metric/pola.ipynb #6ab81246
 _MOST_PASSES = 20  # over given pairs; more would only fit a few pairs more tightly
 _PAIRS_PER_ROW = 5  # of each kind, from a labelled batch
 
@@ -227,15 +241,17 @@ class POLA(Learner):
         """
         self._check_common_settings()
         X, y = in_memory(X, y)
-        if hasattr(self, "_stream"):
-            with all_or_nothing(self), threads(None):
-                self._go_on(self._stream, read_batch(rows_for(self, X), y, similar=similar, dissimilar=dissimilar))
-        else:
-            with self._fitting(X, min_rows=1) as rows:
-                self._go_on(None, read_batch(rows, y, similar=similar, dissimilar=dissimilar))
+        with lock_of(self):
+            if hasattr(self, "_stream"):
+                with all_or_nothing(self), threads(None):
+                    self._go_on(self._stream, read_batch(rows_for(self, X), y, similar=similar, dissimilar=dissimilar))
+            else:
+                with self._fitting(X, min_rows=1) as rows:
+                    self._go_on(None, read_batch(rows, y, similar=similar, dissimilar=dissimilar))
         return self
 
     def _go_on(self, last: Stream | None, batch: Supervision) -> None:
+        warn_of_doubts(batch, getattr(self, "feature_names_in_", ()), whole=False)
         rng = np.random.default_rng([as_seed(self.random_state), last.count if last else 0])
         similar, dissimilar = balanced_pairs(batch, _PAIRS_PER_ROW * len(batch.rows), rng)
         if last:

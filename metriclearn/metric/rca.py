@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['chunklet_offsets', 'relevant_components', 'RCA']
 
-# %% ../../nbs/metric/rca.ipynb #58757ae5
+# %% ../../nbs/metric/rca.ipynb #87656a86
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..core.aliases import ColumnLike, Factor, Labels, Rows, TableLike, TuplesLi
 from ..core.reporting import warn
 from ..geometry.groups import class_means, components, only_equal_rows
 from ..geometry.whitening import whiten
-from .learner import Learner, check_ridge
+from .learner import Learner, check_ridge, warn_of_lost_directions
 from .pair_learner import ridge_for_pairs
 from ..supervision.pair_sets import SameClass, Similar
 
@@ -24,7 +24,7 @@ def chunklet_offsets(X: Rows, chunklets: Labels) -> np.ndarray:
     sizes = np.bincount(chunklets)
     return (X - class_means(X, chunklets)) / sizes[sizes > 1].sum()
 
-# %% ../../nbs/metric/rca.ipynb #38d6056c
+# %% ../../nbs/metric/rca.ipynb #1ef06f51
 def relevant_components(X: Rows, chunklets: Labels, ridge: float | None) -> Factor:
     """A factor of C⁻¹, in the span of the rows. A `ridge` of None is chosen from the number of independent offsets."""
     independent = len(X) - int(chunklets.max()) - 1
@@ -34,6 +34,8 @@ def relevant_components(X: Rows, chunklets: Labels, ridge: float | None) -> Fact
             f"With ridge={ridge or 0:g}, RCA's problem is unbounded: the rows vary in {len(white.free)} direction(s) "
             "in which no chunklet does. Set ridge='auto'."
         )
+    if white.lossy:
+        warn_of_lost_directions()
     return white.forward
 
 # %% ../../nbs/metric/rca.ipynb #c257643f

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['distinct_neighbours', 'pairs_among_neighbours', 'space_for_targets', 'as_targets']
 
-# %% ../../nbs/supervision/neighbours.ipynb #5b94fe77
+# %% ../../nbs/supervision/neighbours.ipynb #25eaa8b4
 import numpy as np
 
 from ..core.aliases import Labels, Rows, TuplesLike
@@ -13,6 +13,7 @@ from ..geometry.groups import copies, only_equal_rows
 from ..geometry.pairs import as_pairs
 from ..geometry.scales import standardised
 from ..geometry.scans import nearest
+from ..geometry.wild import wild_cells
 from .pair_sets import ListedPairs
 from .tuples import as_row_numbers
 
@@ -45,13 +46,15 @@ def pairs_among_neighbours(X: Rows, labels: Labels, k: int) -> tuple[ListedPairs
         )
     return of_kind(same=True), dissimilar
 
-# %% ../../nbs/supervision/neighbours.ipynb #cc0a36db
+# %% ../../nbs/supervision/neighbours.ipynb #8a193bd8
 _LEAST_JUDGED = 1000  # rows; this many alone can misjudge a close call, so we take more where
 _JUDGING_WORK = 3_000_000_000  # they cost no more multiplications than this, a fraction of a second
 
 
 def space_for_targets(X: Rows, labels: Labels, copy_of: np.ndarray) -> Rows:
     """The raw or the standardised rows, whichever has the lower leave-one-out error. A large table is judged on a sample."""
+    if wild_cells(X).any():  # raw, they may be too large to square
+        return standardised(X)
     distinct = np.unique(copy_of)
     affordable = min(len(distinct), max(_LEAST_JUDGED, _JUDGING_WORK // X.size))
     asked = np.unique(np.linspace(0, len(distinct) - 1, affordable).astype(int))

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Supervision', 'read_supervision', 'read_batch']
 
-# %% ../../nbs/supervision/reader.ipynb #cd2aeadc
+# %% ../../nbs/supervision/reader.ipynb #24afd627
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +20,7 @@ from .labels import read_classes, read_numbers, require_both_kinds_of_pair
 from .pair_sets import NO_PAIRS, DifferentClasses, Dissimilar, ListedPairs, SameClass, Similar
 from .tuples import as_array, as_tuples
 
-# %% ../../nbs/supervision/reader.ipynb #123fdf55
+# %% ../../nbs/supervision/reader.ipynb #88a9523f
 @dataclass(frozen=True, eq=False)
 class Supervision:
     """A table and what is known of its rows. What was not given, or not read, is None."""
@@ -31,6 +32,14 @@ class Supervision:
     dissimilar: Pairs | None = None
     triplets: np.ndarray | None = None  # (anchor, nearer, farther)
     quadruplets: np.ndarray | None = None  # (a, b, c, d): a is nearer to b than c is to d
+    class_names: Sequence[Hashable] = ()  # what `y` calls each of the classes in `labels`
+
+    def judged(self) -> np.ndarray:
+        """Whether anything is said about each row. With no judgements listed, every row counts."""
+        listed = [each for each in (self.similar, self.dissimilar, self.triplets, self.quadruplets) if each is not None]
+        if self.labels is not None or self.numbers is not None or not listed:
+            return np.ones(len(self.rows), bool)
+        return np.isin(np.arange(len(self.rows)), np.concatenate(listed, axis=None))
 
     def similar_set(self) -> Similar:
         if self.similar is None and self.labels is not None:
@@ -87,7 +96,7 @@ def _read_tuples(X: Rows, given: dict[str, TuplesLike | None]) -> tuple[Rows, di
         read[name] = _possible(numbers, name)
     return rows, read
 
-# %% ../../nbs/supervision/reader.ipynb #d319244c
+# %% ../../nbs/supervision/reader.ipynb #56441378
 def _require_y(y: ColumnLike | None, needed: dict[str, TuplesLike | None]) -> ColumnLike:
     if y is None:
         others = f", or {' and '.join(needed)}" if needed else ""
@@ -116,9 +125,9 @@ def read_supervision(
         return Supervision(rows, numbers=read_numbers(y, len(X)), **tuples)
     labels, names = read_classes(y, len(X))
     require_both_kinds_of_pair(labels, names)
-    return Supervision(rows, labels=labels, **tuples)
+    return Supervision(rows, labels=labels, class_names=names, **tuples)
 
-# %% ../../nbs/supervision/reader.ipynb #c61e7592
+# %% ../../nbs/supervision/reader.ipynb #97854437
 def read_batch(X: Rows, y: ColumnLike | None = None, **taken: TuplesLike | None) -> Supervision:
     """As `read_supervision`, but any kind may be missing or empty, and `y` is read only if none is given."""
     given = {name: tuples for name, tuples in taken.items() if tuples is not None}
@@ -126,7 +135,7 @@ def read_batch(X: Rows, y: ColumnLike | None = None, **taken: TuplesLike | None)
         filled: dict[str, TuplesLike | None] = {name: each for name, each in given.items() if as_array(each, name).size}
         rows, tuples = _read_tuples(X, filled or taken)  # if all are empty, reading the first raises
         return Supervision(rows, **tuples)
-    labels, _ = read_classes(_require_y(y, taken), len(X))
+    labels, names = read_classes(_require_y(y, taken), len(X))
     if len(X) < 2:
         raise ValueError("X has 1 sample, and labels need two to make a pair. Give more rows in each batch.")
-    return Supervision(X, labels=labels)
+    return Supervision(X, labels=labels, class_names=names)
