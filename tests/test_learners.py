@@ -379,7 +379,8 @@ def test_neighbours_that_are_all_equal_rows_are_refused(budget_model):
 def test_a_class_is_not_torn_apart_along_a_nearly_free_direction():
     rng, y = np.random.default_rng(149), np.repeat([0, 1, 2], 8)  # this seed puts a class on a rounding boundary
     X = np.c_[rng.normal(size=(24, 2)), rng.normal(size=3)[y] + 1e-8 * rng.normal(size=24)]
-    model = LMNN(ridge=0, n_passes=1).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="gives no bound"):
+        model = LMNN(ridge=0, n_passes=1).fit(X, y)
     Z = model.transform(X)
     pull = ((Z[:, None] - Z[model.targets_]) ** 2).sum()
     assert pull / 2 <= model.certificate_.objective + 1e-6

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['target_of', 'draw', 'stand_ins']
 
-# %% ../../nbs/compressive/decoder.ipynb #81d06f21
+# %% ../../nbs/compressive/decoder.ipynb #1fac49bf
 import numpy as np
 
 from .summary import Summary
 from ..core.aliases import Rows
+from ..core.moments import Moments
 from ..core.reporting import progress_bar
 from ..core.runtime import parallel_map, require_memory
 from ..methods.sdp import with_spectrum
@@ -29,7 +30,7 @@ def target_of(summary: Summary, k: int, rotate: bool = True, smoothness: float =
     kept = ~spare | (radii >= _LOWEST_SPARE)
     return standard_target(summary.frequencies[kept], summary.values[kept], moments, k, rotate, smoothness)
 
-# %% ../../nbs/compressive/decoder.ipynb #0c62037f
+# %% ../../nbs/compressive/decoder.ipynb #65498206
 _LEAST_VARIANCE = 1e-14  # keeps an inverse root finite
 _THINNEST_SEEN = (
     400  # with one part in so many of the variance, an axis is a twentieth as wide as the whole: past resolving
@@ -53,7 +54,17 @@ def _without_unseen_detail(rows: Rows, variances: np.ndarray, rng: np.random.Gen
     unseen = 1 / (1 + (_THINNEST_SEEN * variances / variances.sum()) ** _FADE_POWER)
     return np.sqrt(1 - unseen) * rows + np.sqrt(unseen * variances) * rng.normal(size=rows.shape)
 
-# %% ../../nbs/compressive/decoder.ipynb #4daa9fd3
+
+def _with_two_values(rows: Rows, moments: Moments) -> Rows:
+    rows = rows.copy()
+    for column in np.flatnonzero(moments.two_valued):
+        low = moments.lower[column] - moments.mean[column]
+        high = moments.upper[column] - moments.mean[column]
+        n_low = int(np.clip(round(len(rows) * high / (high - low)), 1, len(rows) - 1))
+        rows[np.argsort(rows[:, column]), column] = np.repeat([low, high], [n_low, len(rows) - n_low])
+    return rows
+
+# %% ../../nbs/compressive/decoder.ipynb #30baed2d
 _ATOMS_PER_CLUSTER = 4  # enough to follow a cluster's shape; more cost time and fit noise
 _WORTH_THREADS = 25_000  # clusters × frequencies; smaller runs only queue for the interpreter
 _NEARLY_AS_GOOD = 2  # times the least loss; a worse run has missed part of the rows
@@ -95,4 +106,7 @@ def stand_ins(
     rows = draw(_pooled_runs(target, k, rng.spawn(n_runs), progress), target.covariance, n_rows, rng)
     if use in ("full", "tied"):
         rows = _without_unseen_detail(rows, np.diag(target.covariance), rng)
-    return np.clip(rows @ target.axes, moments.lower - moments.mean, moments.upper - moments.mean)
+    rows = rows @ target.axes
+    if use == "k-means":
+        rows = _with_two_values(rows, moments)
+    return np.clip(rows, moments.lower - moments.mean, moments.upper - moments.mean)

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['CompressiveKMeans', 'identity_em', 'CompressiveGaussianMixture']
 
-# %% ../../nbs/compressive/mixtures.ipynb #d561ed7f
+# %% ../../nbs/compressive/mixtures.ipynb #34b8062e
 import warnings
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, DensityMixin, TransformerMixin
 from sklearn.cluster import KMeans
@@ -18,18 +18,17 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils import Tags
 
 from .clomp import clomp
+from .doubts import warn_if_no_density, warn_if_unresolved
 from .estimator import SketchModel
 from .sketching import summary_of
-from ..core.aliases import ColumnLike, DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
+from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
 from ..core.chunks import is_one_table
 from ..core.estimators import all_or_nothing
 from ..core.reporting import warn
-from ..core.tables import as_table, column_values
 from ..core.validation import check_choice
 
-# %% ../../nbs/compressive/mixtures.ipynb #698b0358
+# %% ../../nbs/compressive/mixtures.ipynb #639635b7
 _STARTS = 10  # of k-means on the stand-ins, which are few enough to afford them
-_RESOLVED = 0.06  # of the rows' scale: one over the ladder's highest frequency
 _CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the stand-ins' own error
 
 
@@ -117,40 +116,33 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         """Sketch `X`, which is anything that `Sketch.update` takes, and decode the sketch. `y` is ignored."""
         with all_or_nothing(self):
             super().fit(X, sample_weight=sample_weight)
-            if is_one_table(X) and not isinstance(sample_weight, str):
+            if is_one_table(X):
                 self.labels_ = self.predict(X)
         return self
 
-    def fit_predict(self, X: TableLike, y: object = None, sample_weight: ColumnLike | None = None) -> np.ndarray:
+    def fit_predict(self, X: TableLike, y: object = None, sample_weight: WeightsLike | None = None) -> np.ndarray:
         """Fit to one table, and return the cluster of each of its rows."""
-        if not is_one_table(X) or isinstance(sample_weight, str):
-            raise ValueError(
-                "fit_predict takes one table, with any weights beside it. Call fit, then predict on each chunk."
-            )
+        if not is_one_table(X):
+            raise ValueError("fit_predict takes one table. Call fit, then predict on each chunk.")
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: TableLike) -> np.ndarray:
         """The nearest centre to each row."""
-        return self._by_rows(X, self._decoded().nearest)
+        return self._by_rows(X, _Centres.nearest)
 
     def transform(self, X: TableLike) -> np.ndarray:
         """The distance from each row to each centre."""
-        centres = self._decoded().centres
-        return self._by_rows(X, lambda rows: cdist(rows, centres))
+        return self._by_rows(X, lambda model, rows: cdist(rows, model.centres))
 
-    def score(self, X: TableLike, y: object = None, sample_weight: ColumnLike | None = None) -> float:
-        """Minus the sum of squared distances from the rows to their nearest centres."""
-        errors = self._by_rows(X, self._decoded().squared_errors)
-        if sample_weight is None:
-            return -float(errors.sum())
-        weights = as_table(column_values(sample_weight).reshape(-1, 1), "sample_weight")[:, 0]
-        if weights.shape != errors.shape or weights.min() < 0:
-            raise ValueError(f"sample_weight needs one number, not negative, for each of the {len(errors)} rows of X.")
+    def score(self, X: TableLike, y: object = None, sample_weight: WeightsLike | None = None) -> float:
+        """Minus the weighted sum of squared distances from the rows to their nearest centres."""
+        errors, weights = self._weighed(X, sample_weight, _Centres.squared_errors)
         return -float(errors @ weights)
 
     @property
     def cluster_centers_(self) -> np.ndarray:
-        return self._decoded().centres + self.sketch_.mean
+        model, sketch = self._decoded_with_sketch()
+        return model.centres + sketch.mean
 
     @property
     def inertia_(self) -> float:
@@ -158,12 +150,18 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
 
     @property
     def _n_features_out(self) -> int:
-        return len(self._decoded().centres)
+        return self._settings["n_clusters"] if self._model is None else len(self._model.centres)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _centres_of(self, model: _Centres) -> Rows:
+        return model.centres
+
+    def _reordered(self, model: _Centres, order: np.ndarray) -> _Centres:
+        return model._replace(centres=model.centres[order])
 
     def _decode(self, k: int, seed: int) -> _Centres:
         rows = self._stand_ins(k, seed)
@@ -171,13 +169,10 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         with warnings.catch_warnings():  # coinciding centres are reported below, in the user's terms
             warnings.filterwarnings("ignore", "Number of distinct clusters")
             best = KMeans(k, n_init=_STARTS, random_state=seed).fit(rows)
+        clipped_off = max(0, np.trace(moments.covariance) - rows.var(axis=0).sum())
         if self.solver == "auto":
-            if k > 1 and pdist(best.cluster_centers_).min() <= _RESOLVED * moments.scale:
-                warn(
-                    "Some centres are closer together than the sketch can resolve, about a sixteenth of the rows' "
-                    "spread. Ask for fewer clusters, or sketch each far-off group of rows on its own."
-                )
-            return _Centres(best.cluster_centers_, moments.weight * best.inertia_ / len(rows))
+            warn_if_unresolved(summary_of(self.sketch_), best.cluster_centers_, rows)
+            return _Centres(best.cluster_centers_, moments.weight * (best.inertia_ / len(rows) + clipped_off))
         found = clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress)
         centres = found.centres - moments.mean
         inertia = _Centres(centres, 0).squared_errors(rows).sum()
@@ -186,7 +181,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
                 f"CLOMP's centres have about {inertia / best.inertia_:.1f} times the error of the default solver's. "
                 "Try a larger scale, or solver='auto'."
             )
-        return _Centres(centres, moments.weight * inertia / len(rows))
+        return _Centres(centres, moments.weight * (inertia / len(rows) + clipped_off))
 
 # %% ../../nbs/compressive/mixtures.ipynb #b565bb23
 _EM_STEPS = 100
@@ -216,8 +211,7 @@ def _unit_mixture(weights: np.ndarray, means: np.ndarray, seed: int) -> Gaussian
     mixture.n_iter_ = 1
     return mixture
 
-# %% ../../nbs/compressive/mixtures.ipynb #ccf6472e
-_FAINT_COLUMN = 1e-2  # of the mean variance: a tenth of the scale, which is about all that a sketch resolves
+# %% ../../nbs/compressive/mixtures.ipynb #8e3bf473
 _LEAST_VARIANCE = 1e-6  # of the mean variance: scikit-learn's floor, made free of units
 _MIXTURE_STARTS = 5
 _MIXTURE_STEPS = 500  # overlapping components need more than scikit-learn's 100
@@ -298,9 +292,9 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
 
     def predict(self, X: TableLike) -> np.ndarray:
         """The most likely component of each row."""
-        return self._by_rows(X, self._decoded().predict)
+        return self._by_rows(X, GaussianMixture.predict)
 
-    def fit_predict(self, X: TableLike, y: object = None, sample_weight: ColumnLike | None = None) -> np.ndarray:
+    def fit_predict(self, X: TableLike, y: object = None, sample_weight: WeightsLike | None = None) -> np.ndarray:
         """Fit to one table, and return the most likely component of each of its rows."""
         if not is_one_table(X):
             raise ValueError("fit_predict takes one table. Call fit, then predict on each chunk.")
@@ -308,20 +302,24 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """The probability of each component, for each row."""
-        return self._by_rows(X, self._decoded().predict_proba)
+        return self._by_rows(X, GaussianMixture.predict_proba)
 
     def score_samples(self, X: TableLike) -> np.ndarray:
         """The log density at each row."""
-        return self._by_rows(X, self._decoded().score_samples)
+        return self._by_rows(X, GaussianMixture.score_samples)
 
-    def score(self, X: TableLike, y: object = None) -> float:
-        """The mean log density of the rows."""
-        return float(self.score_samples(X).mean())
+    def score(self, X: TableLike, y: object = None, sample_weight: WeightsLike | None = None) -> float:
+        """The weighted mean log density of the rows."""
+        densities, weights = self._weighed(X, sample_weight, GaussianMixture.score_samples)
+        if not weights.any():
+            raise ValueError("X has no row of positive weight, so there is no mean to take.")
+        return float(np.average(densities, weights=weights))
 
     def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Rows drawn from the mixture, and the component of each."""
-        rows, components = self._decoded().sample(n_samples)
-        return rows + self.sketch_.mean, components
+        model, sketch = self._decoded_with_sketch()
+        rows, components = model.sample(n_samples)
+        return rows + sketch.mean, components
 
     def aic(self, X: TableLike) -> float:
         """Akaike's information criterion on these rows. Lower is better."""
@@ -332,7 +330,11 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
         scores = self.score_samples(X)
         return float(np.log(len(scores)) * self._n_parameters() - 2 * scores.sum())
 
-    means_ = property(lambda self: self._decoded().means_ + self.sketch_.mean)
+    @property
+    def means_(self) -> np.ndarray:
+        model, sketch = self._decoded_with_sketch()
+        return model.means_ + sketch.mean
+
     weights_ = property(lambda self: self._decoded().weights_)
     covariances_ = property(lambda self: self._decoded().covariances_)
     precisions_ = property(lambda self: self._decoded().precisions_)
@@ -343,7 +345,16 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     def _n_parameters(self) -> int:
         k, d = self.means_.shape
         in_covariances = {"full": k * d * (d + 1) // 2, "tied": d * (d + 1) // 2, "diag": k * d, "spherical": k}
-        return k * d + k - 1 + in_covariances.get(self.covariance_type, 0)
+        return k * d + k - 1 + in_covariances.get(self._settings["covariance_type"], 0)
+
+    def _centres_of(self, model: GaussianMixture) -> Rows:
+        return model.means_
+
+    def _reordered(self, model: GaussianMixture, order: np.ndarray) -> GaussianMixture:
+        shapes = () if model.covariance_type == "tied" else ("covariances_", "precisions_", "precisions_cholesky_")
+        for name in ("weights_", "means_", *shapes):
+            setattr(model, name, getattr(model, name)[order])
+        return model
 
     def _checked_k(self) -> int:
         check_choice(self.covariance_type, "covariance_type", ("full", "tied", "diag", "spherical", "identity"))
@@ -353,23 +364,24 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
 
     def _decode(self, k: int, seed: int) -> GaussianMixture:
         kind = self.covariance_type
-        variances = np.diag(self.sketch_.covariance)
         if self.solver == "clomp":
             found = clomp(
                 self.sketch_, k, atoms="gaussian", n_init=self.n_init, random_state=seed, progress=self.progress
             )
             return _unit_mixture(found.weights, found.centres - self.sketch_.mean, seed)
-        faint = (variances > 0) & (variances < _FAINT_COLUMN * variances.mean())
-        if k > 1 and kind in ("full", "tied", "diag") and faint.any():
-            warn(
-                "Some columns vary far less than others, so the sketch hardly sees them, though a mixture would. "
-                "Standardise the columns before sketching."
-            )
+        if k > 1 and kind in ("full", "tied", "diag"):
+            warn_if_no_density(summary_of(self.sketch_))
         rows = self._stand_ins(k, seed, kind)
+        mixture = self._by_em(rows, k, seed)
+        warn_if_unresolved(summary_of(self.sketch_), mixture.means_, rows)
+        return mixture
+
+    def _by_em(self, rows: Rows, k: int, seed: int) -> GaussianMixture:
+        kind = self.covariance_type
         if kind == "identity":
             start = KMeans(k, n_init=_STARTS, random_state=seed).fit(rows).cluster_centers_
             return _unit_mixture(*identity_em(rows, start), seed)
-        floor = _LEAST_VARIANCE * (variances.mean() or 1)
+        floor = _LEAST_VARIANCE * (np.diag(self.sketch_.covariance).mean() or 1)
         mixture = GaussianMixture(
             k, covariance_type=kind, reg_covar=floor, max_iter=_MIXTURE_STEPS, n_init=_MIXTURE_STARTS, random_state=seed
         )

@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['Sketch', 'summary_of']
 
-# %% ../../nbs/compressive/sketching.ipynb #e3f2d475
+# %% ../../nbs/compressive/sketching.ipynb #7267dcaa
 import copy
 from typing import Self
 
 import numpy as np
+from tqdm import tqdm
 
 from .arithmetic import minus, plus
 from .files import read_sketch, write_sketch
 from .recipe import checked_recipe
-from .streams import absorb, absorb_partitions
+from .streams import absorb_partitions, each_chunk, with_chunk
 from .summary import Summary
 from ..core.aliases import DataLike, FileName, FittedMetric, TableLike, WeightsLike
-from ..core.runtime import thread_count, threads
+from ..core.chunks import Chunk
+from ..core.runtime import lock_of, thread_count, threads
 from ..core.tables import is_dask
 from ..methods.sketching import PrincipalAxes, pca_from_moments
 
@@ -27,7 +29,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     view.flags.writeable = False
     return view
 
-# %% ../../nbs/compressive/sketching.ipynb #96093d72
+# %% ../../nbs/compressive/sketching.ipynb #8c88b465
 class Sketch:
     """A summary of any number of rows, made in one pass: their characteristic function at `size` frequencies.
 
@@ -81,7 +83,7 @@ class Sketch:
         """Add rows to the sketch.
 
         If a chunk of an iterator is refused, or the reading is interrupted, the sketch keeps exactly the chunks before
-        it. Any other `data` goes in whole or not at all.
+        it. Any other `data` goes in whole or not at all. Several threads may update one sketch; their chunks take turns.
 
         Parameters
         ----------
@@ -92,12 +94,20 @@ class Sketch:
             A row of weight 0 is left out altogether.
         """
         if is_dask(data):
-            self._summary = absorb_partitions(self._summary, data, sample_weight, self._progress)
+            blank = Summary(self._summary.recipe, self._summary.names, self._summary.width)
+            added = absorb_partitions(blank, data, sample_weight, self._progress)
+            with lock_of(self):
+                self._summary = plus(self._summary, added)
             return self
         with threads(self._n_jobs):
-            for summary in absorb(self._summary, data, sample_weight, self._progress):
-                self._summary = summary
+            for _ in each_chunk(self._add, data, sample_weight, self._progress):
+                pass
         return self
+
+    def _add(self, chunk: Chunk, bar: tqdm) -> Summary:
+        with lock_of(self):
+            self._summary = with_chunk(self._summary, chunk, bar)
+            return self._summary
 
     @property
     def size(self) -> int:

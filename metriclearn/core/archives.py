@@ -5,18 +5,26 @@
 # %% auto #0
 __all__ = ['Entries', 'Format', 'write_archive', 'read_archive']
 
-# %% ../../nbs/core/archives.ipynb #cdcfd814
+# %% ../../nbs/core/archives.ipynb #b80d5ac6
+import io
 import os
+import platform
+import re
+import time
 import uuid
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
+import psutil
 
 from .aliases import FileName
+from .runtime import require_memory
 
 # %% ../../nbs/core/archives.ipynb #6e876264
 Entries = Mapping[str, Any]  # arrays, and plain numbers and text
@@ -31,14 +39,36 @@ class Format:
     noun: str  # what messages call it
     writer: str  # the call that writes it
 
-# %% ../../nbs/core/archives.ipynb #800854b3
+# %% ../../nbs/core/archives.ipynb #02e22903
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_STALE_SECONDS = 3600  # far longer than a save, and than two machines' clocks differ
+
+
+def _is_stale_draft(path: Path) -> bool:
+    old = time.time() - path.stat().st_mtime > _STALE_SECONDS
+    if signed := re.fullmatch(r"\.metriclearn-(\w{8})-(\d+)-\w{32}\.tmp", path.name):
+        return old or (signed[1] == _MACHINE and not psutil.pid_exists(int(signed[2])))
+    if old and re.fullmatch(r"\.\w{32}\.tmp", path.name):  # as the first release named them, and other programs may
+        with path.open("rb") as file:
+            return b"format.npy" in file.read(64)
+    return False
+
+
+def _clear_stale_drafts(folder: Path) -> None:
+    for path in folder.glob(".*.tmp"):
+        with suppress(OSError):  # it has just gone, or belongs to someone else
+            if _is_stale_draft(path):
+                path.unlink()
+
+
 def write_archive(path: FileName, kind: Format, version: int, entries: Entries) -> None:
     """Save the entries that are not None."""
     path = Path(path).resolve()  # through a link, replace the file and not the link
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: the folder {path.parent} does not exist.")
     present = {name: entry for name, entry in entries.items() if entry is not None}
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    _clear_stale_drafts(path.parent)
+    draft = path.with_name(f".metriclearn-{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
             np.savez(file, format=kind.tag, version=version, **present)
@@ -50,22 +80,47 @@ def write_archive(path: FileName, kind: Format, version: int, entries: Entries) 
     finally:
         draft.unlink(missing_ok=True)
 
-# %% ../../nbs/core/archives.ipynb #3d16e6df
-def _entries(path: FileName, kind: Format) -> Entries:
-    with Path(path).open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = {name: np.asarray(archive[name]) for name in archive}
-        except (zipfile.BadZipFile, ValueError, EOFError, OSError, RuntimeError) as error:
-            raise ValueError(f"{path} is cut short, damaged or not a {kind.noun} file ({error}).") from error
-    return {name: array if array.ndim else array.item() for name, array in arrays.items()}
+# %% ../../nbs/core/archives.ipynb #1c6082f6
+_LONGEST_FORMAT = 1024  # bytes: NumPy's header and a few dozen characters
+_MOST_UNPACKED = 20  # times the file's size; ours are not compressed, and their numbers hardly can be
+_SMALL = 10**6  # bytes; so much is unpacked whatever the ratio
+_TOTAL_FROM_END = 12  # bytes from the two that count a zip's entries to the end of its last record
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError, OverflowError)
+
+
+def _entry(archive: zipfile.ZipFile, name: str) -> Any:
+    try:
+        array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+    except MemoryError as error:  # there was room for its bytes
+        raise ValueError(f"{name} claims more numbers than it holds") from error
+    return array if array.ndim else array.item()
+
+
+def _entries(file: IO[bytes], kind: Format) -> Entries | None:
+    """The entries of an archive, or None if it is of another kind."""
+    with zipfile.ZipFile(file) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        place = file.seek(-_TOTAL_FROM_END - len(archive.comment), os.SEEK_END)
+        if int.from_bytes(file.read(2), "little") != len(sizes):
+            raise ValueError("its list of entries is incomplete")
+        if sizes.get("format.npy", np.inf) > _LONGEST_FORMAT or str(_entry(archive, "format.npy")) != kind.tag:
+            return None
+        unpacked = sum(sizes.values())
+        if unpacked > max(_SMALL, _MOST_UNPACKED * place):
+            raise ValueError(f"it is oversized, and would unpack to {unpacked / 1e6:,.0f} MB")
+        require_memory(2.0 * unpacked, f"Reading {file.name}", "Read it on a larger machine.")
+        return {name.removesuffix(".npy"): _entry(archive, name) for name in sizes}
 
 
 def read_archive(path: FileName, kind: Format, parsers: Mapping[int, Callable[[Entries], _Content]]) -> _Content:
     """What the parser for the file's version makes of its entries."""
-    entries = _entries(path, kind)
-    if str(entries.get("format")) != kind.tag:
-        raise ValueError(f"{path} is an archive, but not one that {kind.writer} wrote.")
+    with Path(path).open("rb") as file:
+        try:
+            entries = _entries(file, kind)
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is cut short, damaged or not a {kind.noun} file ({error}).") from error
+    if entries is None:
+        raise ValueError(f"{path} is an archive, but not one that {kind.writer} wrote, or else it is damaged.")
     try:
         if entries["version"] <= max(parsers):
             return parsers[entries["version"]](entries)

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Chunk', 'open_chunk', 'is_stream', 'is_one_table', 'open_chunks', 'peek_width', 'partitions']
 
-# %% ../../nbs/core/chunks.ipynb #7fb6fce1
-from collections.abc import Iterable, Iterator
+# %% ../../nbs/core/chunks.ipynb #4a416054
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, TypeGuard
@@ -25,7 +25,7 @@ from metriclearn.core.tables import (
     refuse_what_is_not_rows,
 )
 
-# %% ../../nbs/core/chunks.ipynb #cc22a49b
+# %% ../../nbs/core/chunks.ipynb #20902226
 @dataclass(frozen=True, eq=False)
 class Chunk:
     """A table, and a weight for each row if any were given."""
@@ -48,10 +48,10 @@ class Chunk:
         return weights
 
 
-def open_chunk(data: TableLike, weights: WeightsLike | None, name: str) -> Chunk:
-    """One table with its weights, which may be the name of one of its columns."""
+def open_chunk(data: TableLike, weights: WeightsLike | None, name: str, features: Collection[str] = ()) -> Chunk:
+    """One table, as `open_table` opens it, with its weights, which may be the name of one of its columns."""
     data, given = in_memory(data, weights)
-    table = open_table(data, name)
+    table = open_table(data, name, features)
     if isinstance(given, str) and given in table.labels:
         return Chunk(*table.split_off(given))
     if given is None or not len(table):
@@ -93,11 +93,18 @@ def open_chunks(stream: Iterable[TableLike], weights: WeightsLike | None) -> Ite
     if next(per_chunk, None) is not None:
         raise ValueError("sample_weight has more chunks than data. All the chunks of data were added.")
 
-# %% ../../nbs/core/chunks.ipynb #a7dba9b9
+# %% ../../nbs/core/chunks.ipynb #86f9ecf2
+def _dask_width(collection: Any) -> int:
+    if hasattr(collection, "chunks") or all(dtype.kind in "biuf" for dtype in collection.dtypes):
+        return collection.shape[-1]
+    first = collection.partitions[0].compute()  # only its rows show the length of a column's vectors
+    return open_table(first, "partition 0").width
+
+
 def peek_width(data: Any) -> tuple[Any, int]:
     """`data`, still to be read from its start, and the number of its columns."""
     if is_dask(data):
-        return data, data.shape[-1]  # type: ignore[union-attr]
+        return data, _dask_width(data)
     if not is_stream(data):
         return data, open_table(data, "data").width
     chunks = iter(data)
@@ -109,21 +116,21 @@ def peek_width(data: Any) -> tuple[Any, int]:
             return chain(read, chunks), table.width
     return iter(read), 1
 
-# %% ../../nbs/core/chunks.ipynb #338e624a
-def _delayed_parts(collection: Any) -> list[Any]:
+# %% ../../nbs/core/chunks.ipynb #d58e0024
+def _delayed_parts(collection: Any, optimise: bool) -> list[Any]:
     import dask.array as da
 
     if not hasattr(collection, "chunks"):
-        return list(collection.to_delayed())
+        return list(collection.to_delayed(optimize_graph=optimise))
     array = da.asarray(collection)  # its rows may be cut across several chunks
-    return list(array.rechunk(dict.fromkeys(range(1, array.ndim), -1)).to_delayed().ravel())
+    return list(array.rechunk(dict.fromkeys(range(1, array.ndim), -1)).to_delayed(optimize_graph=optimise).ravel())
 
 
 def partitions(data: Any, weights: WeightsLike | None) -> list[tuple[Any, Any]]:
     """The delayed partitions of a Dask array or DataFrame, each with what `open_chunk` takes as its weights."""
-    parts = _delayed_parts(data)
     if weights is None or isinstance(weights, str):
-        return [(part, weights) for part in parts]
-    if not is_dask(weights) or len(per_part := _delayed_parts(weights)) != len(parts):
+        return [(part, weights) for part in _delayed_parts(data, optimise=True)]
+    parts = _delayed_parts(data, optimise=False)
+    if not is_dask(weights) or len(per_part := _delayed_parts(weights, optimise=False)) != len(parts):
         raise ValueError("With Dask, sample_weight must be a column name, or a Dask collection partitioned like data.")
     return list(zip(parts, per_part, strict=True))

@@ -15,7 +15,10 @@ import numpy as np
 from .aliases import Rows
 from .runtime import BLOCK_ROWS, blocks, kernel, parallel_map
 
-# %% ../../nbs/core/moments.ipynb #3bcc5a36
+# %% ../../nbs/core/moments.ipynb #91cf51f7
+_NEARLY_ALL = 1 - 1e-6  # leaves room for the rounding of a rare value's share
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     """The number and total weight of some rows, their weighted central moments, and their bounding box."""
@@ -38,6 +41,12 @@ class Moments:
     def kurtosis(self) -> float:
         squared_spread = float(np.trace(self.covariance)) ** 2
         return self.fourth / squared_spread if squared_spread else 1.0
+
+    @property
+    def two_valued(self) -> np.ndarray:
+        """Whether each column takes just two values: only then is its variance as large as its mean and range allow."""
+        greatest = (self.mean - self.lower) * (self.upper - self.mean)
+        return (greatest > 0) & (np.diag(self.covariance) > _NEARLY_ALL * greatest)
 
     def moved(self, delta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The second, third and fourth moments about `mean - delta`."""

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.aliases import Rows
 from .wild import tamed
 
-# %% ../../nbs/geometry/scales.ipynb #a0b1c430
+# %% ../../nbs/geometry/scales.ipynb #e4a6e610
 _SINGLE = float(np.finfo(np.float32).eps)  # networks compute in it, whatever their output is stored in
 _JUDGED_ROWS = 1000  # enough to see whether lengths differ
 _ODD_ROWS = 5  # percent at each end, whose lengths may differ
@@ -31,7 +31,7 @@ def shared_rounding(X: Rows) -> float:
     variances = rows.var(axis=0)
     fractions = (sample != np.round(sample)).any(axis=0)
     making_up_length = variances > _EQUAL_LENGTHS * variances.mean()
-    equal = (longest - shortest) * longest < _EQUAL_LENGTHS * variances.sum()
+    equal = max(longest - shortest, _SINGLE * longest) * longest < _EQUAL_LENGTHS * variances.sum()
     sharing = (fractions & making_up_length).sum() >= _FEWEST_SHARING
     return float(_SINGLE * longest * size) if equal and sharing else 0.0
 

@@ -160,11 +160,13 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags.input_tags.sparse = True
         return tags
 
-# %% ../../nbs/metric/mahalanobis.ipynb #265bae35
+# %% ../../nbs/metric/mahalanobis.ipynb #94198faf
 def rows_for(metric: Mahalanobis, X: TableLike, min_rows: int = 1) -> Rows:
     """The checked rows of X, which must have the columns that `metric` was fitted to."""
     check_is_fitted(metric, "components_")
     table = open_for(metric, X)
+    if not (len(table) or min_rows):  # an empty partition may not even show the length of its vectors
+        return np.empty((0, metric.n_features_in_))
     rows = table.read(min_rows)
     check_columns(metric, table, reset=False)
     return rows

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Supervision', 'read_supervision', 'read_batch']
 
-# %% ../../nbs/supervision/reader.ipynb #24afd627
+# %% ../../nbs/supervision/reader.ipynb #d8fa04cc
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class Supervision:
             raise ValueError("y holds numbers, which imply no pairs. Give the pairs, or bin y into classes.")
         return ListedPairs(NO_PAIRS if pairs is None else pairs)
 
-# %% ../../nbs/supervision/reader.ipynb #44aa30e9
+# %% ../../nbs/supervision/reader.ipynb #4454d6a4
 @dataclass(frozen=True)
 class _Kind:
     width: int
@@ -87,7 +87,7 @@ def _possible(tuples: np.ndarray, name: str) -> np.ndarray:
     return tuples[~impossible]
 
 
-def _read_tuples(X: Rows, given: dict[str, TuplesLike | None]) -> tuple[Rows, dict[str, np.ndarray]]:
+def _read_tuples(X: Rows, given: dict[str, TuplesLike | None]) -> tuple[Rows, dict[str, Any]]:
     """The table with any new points appended, and each kind of judgement as row numbers in it."""
     rows = X
     read = {}
