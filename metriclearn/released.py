@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/released.ipynb #e1ac4d47
+# %% ../nbs/released.ipynb #6b795f67
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -19,10 +19,10 @@ from typing import Any
 import numpy as np
 
 from .compressive.arithmetic import minus, plus, with_rows
-from .compressive.streams import with_chunk
+from .compressive.streams import each_chunk, with_chunk
 from .compressive.summary import Summary
 from .core.aliases import Factor, Labels, Pairs, Rows
-from .core.chunks import open_chunk
+from .core.chunks import Chunk, open_chunk
 from .core.reporting import progress_bar
 from .core.tables import Names, open_table
 from .core.validation import check_choice, check_switch
@@ -43,7 +43,7 @@ from .supervision.neighbours import distinct_neighbours, space_for_targets
 from .supervision.pair_sets import DifferentClasses, Dissimilar, ListedPairs, SameClass, Similar
 from .supervision.reader import read_supervision
 
-# %% ../nbs/released.ipynb #9153f340
+# %% ../nbs/released.ipynb #91fee60c
 def _column_names(table: Any) -> list[Any] | None:
     return (open_table(table).columns or None) if np.ndim(table) == 2 else None
 
@@ -63,6 +63,15 @@ def _slices(table: Any, name: str) -> Iterator[tuple[slice, Rows]]:
 
 def _with_table(summary: Summary, table: Any, weights: Any, name: str, bar: Any = None) -> Summary:
     return with_chunk(summary, open_chunk(table, weights, name), bar)
+
+
+def _absorb(summary: Summary, data: Any, weights: Any, progress: bool) -> Iterator[Summary]:
+    def add(chunk: Chunk, bar: Any) -> Summary:
+        nonlocal summary
+        summary = with_chunk(summary, chunk, bar)
+        return summary
+
+    return each_chunk(add, data, weights, progress)
 
 
 def _as_labels(y: Any, n_rows: int) -> Any:
@@ -165,7 +174,7 @@ def _problem(
 def _start(self: PairLearner, X: Rows, white: Whitening, domain: Spectrahedron, diagonal: bool = False) -> Factor:
     return above_floor(start_from(self._last_solution(X), white, np.eye(white.rows.shape[1])), domain, diagonal)
 
-# %% ../nbs/released.ipynb #a20542c8
+# %% ../nbs/released.ipynb #201a4ae1
 # fmt: off
 _MOVED = [
     ("compressive.clomp", "methods.clomp", "Dictionary Mixture correlation find_atom fit_weights"),
@@ -181,7 +190,7 @@ _MOVED = [
     ("compressive.streams", "core.chunks", "is_one_table is_stream peek_width"),
     ("compressive.streams", "core.tables", "is_dask"),
     ("compressive.streams", "released", "names_of=_names_of sliceable=_sliceable slices=_slices"),
-    ("compressive.streams", "released", "with_table=_with_table"),
+    ("compressive.streams", "released", "absorb=_absorb with_table=_with_table"),
     ("compressive.summary", "compressive.recipe", "Recipe checked_recipe"),
     ("compressive.summary", "core.tables", "Names column_mismatch"),
     ("core.runtime", "core.reporting", "progress_bar"),

@@ -8,17 +8,18 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.sparse import csr_array
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from metriclearn import LMNN, PGDM, compare
+from metriclearn import LMNN, PGDM, DataWarning, compare
 from metriclearn.tools import evaluation
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is left out")
@@ -43,13 +44,16 @@ def test_label_scores_match_scikit_learn_and_the_surveys_formula():
     table = scores(X, y, learners=[PGDM()], cv=CV, n_neighbors=1)
     for name, step in [("Euclidean", None), ("Standardised", StandardScaler()), ("PGDM", PGDM())]:
         errors = 1 - cross_val_score(make_pipeline(step, KNeighborsClassifier(1)), X, y, cv=CV)
+        vote = make_pipeline(step, KNeighborsClassifier(1))
+        balanced = 1 - cross_val_score(vote, X, y, cv=CV, scoring="balanced_accuracy")
         rand, adjusted = [], []
         for train, test in CV.split(X):
             found = make_pipeline(step, KMeans(3, n_init=10, random_state=0)).fit(X[train], y[train]).predict(X[test])
             i, j = np.triu_indices(len(test), 1)
             rand.append(np.mean((found[i] == found[j]) == (y[test][i] == y[test][j])))
             adjusted.append(adjusted_rand_score(y[test], found))
-        expected = [value for each in (errors, rand, adjusted) for value in (np.mean(each), np.std(each, ddof=1))]
+        columns = (errors, balanced, rand, adjusted)
+        expected = [value for each in columns for value in (np.mean(each), np.std(each, ddof=1))]
         assert table.loc[name].tolist() == pytest.approx(expected)
 
 
@@ -147,6 +151,7 @@ def test_pipelines_see_column_names_and_change_nothing():
     assert (rows == X).all()
 
 
+@pytest.mark.filterwarnings("ignore:.* no two rows of a class", "ignore:No method clearly")
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("labels", [np.r_[7, 8, 8, y[3:]], np.arange(60) // 3])
 def test_classes_smaller_than_cv(labels):
@@ -175,3 +180,53 @@ def test_classes_smaller_than_cv(labels):
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         compare(X, **options)
+
+
+def test_folds_without_the_rare_class_do_not_flatter_the_balanced_error():
+    labels = np.isin(np.arange(60), [0, 30])  # far apart, so a vote never finds either
+    with pytest.warns(UserWarning, match="majority class: that is wrong on 3.3%|only one class") as said:
+        table = scores(np.arange(60.0)[:, None], labels, cv=5)
+    assert len(said) == 2
+    assert table.loc["Euclidean", ["neighbor_error", "balanced_error"]].tolist() == pytest.approx([2 / 60, 0.5])
+
+
+@pytest.mark.filterwarnings("ignore:.* is left out")
+@pytest.mark.filterwarnings("error")
+def test_a_rare_class_that_is_found_draws_no_warning():
+    labels = np.arange(200) % 20 == 0
+    rows = np.random.default_rng(0).normal(size=(200, 2)) + 20 * labels[:, None]
+    assert scores(rows, labels)["balanced_error"].max() == 0
+
+
+def test_pairs_of_noise_beat_no_guess():
+    rng = np.random.default_rng(0)
+    pairs = rng.permutation(np.column_stack(np.triu_indices(200, 1)))
+    with pytest.warns(UserWarning, match="beats guessing|is left out") as said:
+        scores(rng.normal(size=(200, 3)), similar=pairs[:400], dissimilar=pairs[400:800], n_clusters=2)
+    assert "beats guessing" in str(said[-1].message)
+
+
+def test_classes_that_are_held_out_whole_are_named():
+    rows, labels = make_blobs(120, centers=6, random_state=0)
+    with pytest.warns(UserWarning, match="100% of the held-out rows are of classes that their fold never trains on"):
+        scores(rows, labels, cv=list(GroupKFold(3).split(rows, groups=labels)))
+
+
+def test_a_wild_row_is_named_once_by_its_number_in_the_table():
+    rows = X.copy()
+    rows[50, 1] = 99999
+    with pytest.warns(DataWarning) as said:
+        scores(rows, y, learners=[PGDM()])
+    assert ["row 50, column 1" in str(each.message) for each in said] == [True]
+
+
+@pytest.mark.filterwarnings("error:When `set_output`")
+@pytest.mark.parametrize(
+    "setting", [{"enable_metadata_routing": True}, {"transform_output": "pandas"}, {"transform_output": "polars"}]
+)
+@pytest.mark.parametrize("known", [{"y": y}, {"similar": S, "dissimilar": D, "n_clusters": 3}])
+def test_the_settings_of_scikit_learn_change_no_score(setting, known):
+    learners = [make_pipeline(StandardScaler(), PGDM())]
+    plain = scores(X, learners=learners, **known)
+    with config_context(**setting):
+        pd.testing.assert_frame_equal(scores(X, learners=learners, **known), plain)

@@ -1,5 +1,10 @@
 """Saved sketches: they go on as if never saved, survive a failed save, and are refused by name when unreadable."""
 
+import os
+import subprocess
+import sys
+import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -92,3 +97,62 @@ def test_an_unreadable_file_is_named(spoil, message, tmp_path):
     spoil(tmp_path / "day.npz")
     with pytest.raises(ValueError, match=rf"day\.npz.*{message}"):
         Sketch.load(tmp_path / "day.npz")
+
+
+def test_no_flipped_bit_loads_as_another_sketch(tmp_path):
+    path = tmp_path / "day.npz"
+    sketch = Sketch(4).update(GRID[["a", "b"]])
+    sketch.save(path)
+    whole = path.read_bytes()
+    refusals = []
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << place % 8
+        path.write_bytes(damaged)
+        try:
+            loaded = Sketch.load(path)
+        except ValueError as refusal:
+            refusals.append(str(refusal))
+        else:  # the bit was in a date, or in a copy that is not read
+            assert (loaded.count, loaded.columns) == (sketch.count, sketch.columns)
+            np.testing.assert_array_equal(loaded.values, sketch.values)
+    assert len(refusals) > len(whole) / 2
+    assert all("day.npz" in refusal for refusal in refusals)
+
+
+@pytest.mark.parametrize(("ours", "message"), [(False, "not one that"), (True, "oversized")])
+def test_a_small_archive_of_a_huge_array_is_not_unpacked(ours, message, tmp_path, monkeypatch):
+    Sketch(4).update(GRID).save(tmp_path / "day.npz")
+    entries = dict(np.load(tmp_path / "day.npz")) if ours else {}
+    np.savez_compressed(tmp_path / "day.npz", **entries, huge=np.zeros(2_000_000))
+    read = zipfile.ZipFile.read
+    unpacked = []
+    monkeypatch.setattr(zipfile.ZipFile, "read", lambda archive, name: unpacked.append(name) or read(archive, name))
+    with pytest.raises(ValueError, match=message):
+        Sketch.load(tmp_path / "day.npz")
+    assert unpacked == ["format.npy"] * ours
+
+
+KILLED_SAVE = """
+import os, sys
+from metriclearn import Sketch
+os.fsync = lambda file: os._exit(1)
+Sketch(4).update([[0.0], [1.0]]).save(sys.argv[1])
+"""
+
+
+def test_a_save_clears_the_draft_of_a_killed_one_and_nothing_else(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED_SAVE, tmp_path / "day.npz"], check=False)
+    (draft,) = tmp_path.iterdir()
+    machine = draft.name.split("-")[1]
+    being_written = tmp_path / f".metriclearn-{machine}-{os.getpid()}-{'a' * 32}.tmp"
+    not_ours = tmp_path / f".{'b' * 32}.tmp"
+    of_the_first_release = tmp_path / f".{'c' * 32}.tmp"
+    being_written.write_bytes(b"PK")
+    not_ours.write_text("notes")
+    of_the_first_release.write_bytes(draft.read_bytes())
+    yesterday = time.time() - 86_400
+    for path in (not_ours, of_the_first_release):
+        os.utime(path, (yesterday, yesterday))
+    Sketch(4).save(tmp_path / "day.npz")
+    assert set(tmp_path.iterdir()) == {tmp_path / "day.npz", being_written, not_ours}

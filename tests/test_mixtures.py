@@ -1,6 +1,7 @@
 """The compressive estimators against k-means and EM on the rows, and as scikit-learn estimators."""
 
 import pickle
+import re
 import warnings
 
 import dask.array as da
@@ -125,8 +126,9 @@ def test_a_metric_from_a_few_labels_clusters_all_the_rest(model, tmp_path):
     ],
 )
 def test_doubts_are_said(message, sketch):
-    with pytest.warns(UserWarning, match=message):
+    with pytest.warns(UserWarning, match=f"{message}|closer together") as said:
         CompressiveKMeans(4).fit_sketch(sketch)
+    assert re.search(message, str(said[0].message))
 
 
 def test_a_mixture_says_when_columns_are_too_faint_for_the_sketch():

@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
 from scipy.spatial.distance import pdist
+from sklearn import config_context
 from sklearn.datasets import load_iris
 
 import metriclearn as ml
@@ -146,6 +149,8 @@ def test_bad_input_leaves_no_figure(metric):
 def test_the_package_imports_without_plotting_libraries_or_pandas():
     code = """
 import sys
+from dataclasses import replace
+from matplotlib.colors import to_rgb
 class Refuse:
     def find_spec(self, name, *rest):
         if name in ("pandas", "seaborn", "matplotlib"):
@@ -155,3 +160,71 @@ import metriclearn
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+TYPED = ["$$", "$10-$50", "_other", r"a\b^{2"]
+
+
+def drawn(ax, texts):
+    ax.figure.canvas.draw()
+    assert not any(text.get_parse_math() or text.get_usetex() for text in texts)
+    return [text.get_text() for text in texts]
+
+
+@pytest.mark.parametrize("more", [[], ["", "p", "q"]])
+def test_labels_are_drawn_as_typed(more):
+    names = sorted(TYPED + more)
+    ax = ml.plot_rows(X, np.resize(names, len(X)))
+    legend = ax.get_legend()
+    assert drawn(ax, legend.get_texts()) == names
+    colours = [tuple(colour[:3]) for colour in ax.collections[0].get_facecolors()[: len(names)]]
+    assert [to_rgb(entry.get_markerfacecolor()) for entry in legend.legend_handles] == colours
+
+
+def test_column_names_are_drawn_as_typed():
+    frame = X.set_axis(TYPED, axis=1)
+    metric = ml.Mahalanobis(M).fit(frame)
+    ax = ml.plot_rows(frame.iloc[:, :2])
+    assert drawn(ax, [ax.xaxis.label, ax.yaxis.label]) == TYPED[:2]
+    ax = ml.plot_weights(metric, frame)
+    assert sorted(drawn(ax, ax.get_yticklabels())) == sorted(TYPED)
+    ax = ml.plot_matrix(metric, frame)
+    assert drawn(ax, ax.get_xticklabels() + ax.get_yticklabels()) == 2 * TYPED
+
+
+def test_names_of_methods_and_curves_are_drawn_as_typed():
+    table = pd.DataFrame({"balanced_error": [0.1, 0.2, 0.3, 0.4]}, TYPED)
+    table.attrs["left_out"] = {"$$": "it failed"}
+    ax = ml.plot_comparison(table)
+    assert drawn(ax, [*ax.get_yticklabels(), ax.title]) == [*TYPED, "Left out: $$"]
+    _, ax = plt.subplots()
+    learner = ml.PGDM().fit(X, y)
+    for label in TYPED:
+        ml.plot_gap(learner, label=label, ax=ax)
+    assert drawn(ax, ax.get_legend().get_texts()) == TYPED
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_the_output_setting_changes_no_plot(output, metric):
+    def points():
+        rows = [ml.plot_rows(X, y, metric=each).collections[0].get_offsets() for each in (None, metric)]
+        bars = [ml.plot_weights(metric, X), ml.plot_distances(metric, X, y)]
+        elbow = ml.plot_elbow(ml.Sketch(60).update(X), max_clusters=2).lines[0].get_xydata()
+        return np.concatenate([*rows, elbow, *(bar.get_bbox().get_points() for ax in bars for bar in ax.patches)])
+
+    plain = points()
+    with config_context(transform_output=output):
+        np.testing.assert_allclose(points(), plain)
+
+
+def test_a_fill_value_makes_no_column_heavy(metric):
+    dirty = X.copy()
+    dirty.iloc[7, 1] = -999
+    widths = [[bar.get_width() for bar in ml.plot_weights(metric, rows).patches] for rows in (X, dirty)]
+    np.testing.assert_allclose(*widths, atol=0.01)
+
+
+def test_a_withheld_bound_has_no_gap_to_draw():
+    certificate = replace(ml.PGDM().fit(X, y).certificate_, withheld="a direction was lost")
+    with pytest.raises(ValueError, match="no gap to draw, since a direction was lost"):
+        ml.plot_gap(certificate)

@@ -63,7 +63,7 @@ def warn_if_unreliable(summary: Summary, k: int) -> None:
             f"low. Sketch again with scale={moments.scale:.3g}, or with a larger first chunk."
         )
 
-# %% ../../nbs/compressive/doubts.ipynb #3a4231f6
+# %% ../../nbs/compressive/doubts.ipynb #1e9cd925
 _COINCIDING = 1.0  # radians of the highest frequency, between the closest two centres
 _CROWDED = 3.5  # between a typical centre and its nearest: about half a wave
 _NARROW = 1.5  # over a cluster's deviation along a column
@@ -75,7 +75,8 @@ def warn_if_unresolved(summary: Summary, centres: Rows, stand_ins: Rows) -> None
         return
     highest = _highest_frequency(summary)
     tree = KDTree(centres)
-    gaps = tree.query(centres, k=2)[0][:, 1] * highest
+    to_self_and_nearest, _ = tree.query(centres, k=2)
+    gaps = np.max(to_self_and_nearest, axis=1) * highest
     width = np.sqrt(np.mean(tree.query(stand_ins)[0] ** 2) / centres.shape[1]) * highest
     if gaps.min() <= _COINCIDING or (np.median(gaps) < _CROWDED and width < _NARROW):
         warn(

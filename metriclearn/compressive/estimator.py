@@ -119,7 +119,7 @@ def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:
     _, matched = linear_sum_assignment(cdist(earlier, centres, "sqeuclidean"))
     return np.concatenate([matched, np.setdiff1d(np.arange(len(centres)), matched)])
 
-# %% ../../nbs/compressive/estimator.ipynb #0772bfa4
+# %% ../../nbs/compressive/estimator.ipynb #f30289cb
 _Model = TypeVar("_Model")
 _NOT_OF_THE_MODEL = ("metric", "n_jobs", "progress")  # the sketch holds the first, and the others change no result
 
@@ -159,12 +159,11 @@ class SketchModel(SketchKeeper, Generic[_Model]):
         return self
 
     def __dir__(self) -> list[str]:
-        names = list(super().__dir__())
-        if getattr(self, "_model", None) is not None:
-            return names
-        return [
-            name for name in names if not (name.endswith("_") and isinstance(getattr(type(self), name, 0), property))
-        ]
+        names = object.__dir__(self)  # scikit-learn's own list reads every property
+        if getattr(self, "_model", None) is None:
+            decoding = [name for name in names if isinstance(getattr(type(self), name, None), property)]
+            names = set(names) - {name for name in decoding if name.endswith("_")}
+        return [name for name in names if hasattr(self, name)]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -213,7 +212,7 @@ class SketchModel(SketchKeeper, Generic[_Model]):
         with lock_of(self):
             if self._model is None:
                 as_fitted = copy.copy(self)
-                vars(as_fitted).update(self._settings)
+                as_fitted.__dict__.update(self._settings)
                 self._model = as_fitted._new_model()
                 self._note_centres()
             return self._model

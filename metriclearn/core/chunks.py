@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Chunk', 'open_chunk', 'is_stream', 'is_one_table', 'open_chunks', 'peek_width', 'partitions']
 
-# %% ../../nbs/core/chunks.ipynb #4a416054
+# %% ../../nbs/core/chunks.ipynb #7519943c
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -23,6 +23,7 @@ from metriclearn.core.tables import (
     is_dask,
     open_table,
     refuse_what_is_not_rows,
+    warn_if_shuffled_apart,
 )
 
 # %% ../../nbs/core/chunks.ipynb #20902226
@@ -116,7 +117,7 @@ def peek_width(data: Any) -> tuple[Any, int]:
             return chain(read, chunks), table.width
     return iter(read), 1
 
-# %% ../../nbs/core/chunks.ipynb #d58e0024
+# %% ../../nbs/core/chunks.ipynb #c091c16d
 def _delayed_parts(collection: Any, optimise: bool) -> list[Any]:
     import dask.array as da
 
@@ -130,6 +131,7 @@ def partitions(data: Any, weights: WeightsLike | None) -> list[tuple[Any, Any]]:
     """The delayed partitions of a Dask array or DataFrame, each with what `open_chunk` takes as its weights."""
     if weights is None or isinstance(weights, str):
         return [(part, weights) for part in _delayed_parts(data, optimise=True)]
+    warn_if_shuffled_apart(data, weights)
     parts = _delayed_parts(data, optimise=False)
     if not is_dask(weights) or len(per_part := _delayed_parts(weights, optimise=False)) != len(parts):
         raise ValueError("With Dask, sample_weight must be a column name, or a Dask collection partitioned like data.")

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Mahalanobis', 'rows_for', 'judged_distances']
 
-# %% ../../nbs/metric/mahalanobis.ipynb #d98167c6
+# %% ../../nbs/metric/mahalanobis.ipynb #2da49a44
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -31,7 +31,7 @@ from ..supervision.doubts import warn_of_wild_cells
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.tuples import as_points
 
-# %% ../../nbs/metric/mahalanobis.ipynb #d426a659
+# %% ../../nbs/metric/mahalanobis.ipynb #7e0650ee
 class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """A Mahalanobis distance, and the base of every learner. On its own, `fit` whitens.
 
@@ -82,6 +82,10 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def transform(self, X: TableLike) -> np.ndarray:
         """The rows mapped by L. Euclidean distances between them are distances in this metric."""
         return rows_for(self, X, min_rows=0) @ self.components_.T
+
+    def fit_transform(self, X: TableLike, y: ColumnLike | None = None, **fit_params: Any) -> np.ndarray:
+        """`fit`, then `transform` of the same rows, which are computed only once."""
+        return super().fit_transform(*in_memory(X, y), **fit_params)
 
     def get_mahalanobis_matrix(self) -> np.ndarray:
         """The matrix M = LᵀL, in the units of the columns."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/tools/evaluation.ipynb #b98457e0
+# %% ../../nbs/tools/evaluation.ipynb #dda3c5ca
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba.core.event import install_timer
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
@@ -30,7 +31,7 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from ..core.aliases import ColumnLike, Labels, Pairs, Rows, SeedLike, TableLike, TuplesLike
-from ..core.reporting import progress_bar, warn
+from ..core.reporting import DataWarning, progress_bar, warn
 from ..core.runtime import require_memory, thread_count
 from ..core.tables import as_table, in_memory, open_table
 from ..core.validation import as_seed, check_count, check_switch
@@ -38,6 +39,7 @@ from ..geometry.groups import first_equal_row
 from ..metric.dml_eig import DMLEig
 from ..metric.lmnn import LMNN
 from ..metric.pgdm import PGDM
+from ..supervision.doubts import warn_of_doubts
 from ..supervision.pair_sets import all_listed
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.tuples import as_row_numbers
@@ -66,7 +68,7 @@ def _splits(cv: Any, X: Rows, kinds: np.ndarray, copy_of: np.ndarray, seed: int)
         raise ValueError(f"Every fold must hold out at least two of the {len(X)} rows. Lower cv.")
     return splits
 
-# %% ../../nbs/tools/evaluation.ipynb #4b399c54
+# %% ../../nbs/tools/evaluation.ipynb #a2a6f8ed
 def _clusters(Z: Rows, train: np.ndarray, count: int, seed: int, n_init: int = 10) -> np.ndarray:
     """The cluster of every row, from k-means on the training rows alone."""
     with warnings.catch_warnings():
@@ -90,7 +92,15 @@ class _LabelFold:
     def supervision(self) -> dict[str, np.ndarray]:
         return {"y": self.labels[self.train]}
 
-    def scores(self, Z: np.ndarray, n_clusters: int | None, seed: int) -> dict[str, float]:
+    def class_errors(self, votes: Labels) -> np.ndarray:
+        """The error within each class, masked for those that this fold does not hold out."""
+        truth = self.labels[self.test]
+        n_classes = self.labels.max() + 1
+        sizes = np.bincount(truth, minlength=n_classes)
+        misses = np.bincount(truth[votes != truth], minlength=n_classes)
+        return misses / np.ma.masked_equal(sizes, 0)
+
+    def scores(self, Z: np.ndarray, n_clusters: int | None, seed: int) -> dict[str, Any]:
         known = self.labels[self.train]
         truth = self.labels[self.test]
         with warnings.catch_warnings():
@@ -99,7 +109,8 @@ class _LabelFold:
             found = _clusters(Z, self.train, n_clusters or len(np.unique(known)), seed)[self.test]
             rand = rand_score(truth, found)
             adjusted = adjusted_rand_score(truth, found)
-        return {"neighbor_error": float(np.mean(votes != truth)), "rand": rand, "adjusted_rand": adjusted}
+        errors = {"neighbor_error": np.mean(votes != truth), "balanced_error": self.class_errors(votes)}
+        return {**errors, "rand": rand, "adjusted_rand": adjusted}
 
 # %% ../../nbs/tools/evaluation.ipynb #8b8811fb
 def _agreement(clusters: Labels, similar: Pairs, dissimilar: Pairs) -> tuple[float, float]:
@@ -141,8 +152,8 @@ class _PairFold:
         error = roc_auc_score(np.arange(len(first)) < len(self.hidden[0]), np.linalg.norm(Z[first] - Z[second], axis=1))
         return {"pair_error": error, "rand": rand, "adjusted_rand": adjusted}
 
-# %% ../../nbs/tools/evaluation.ipynb #d9f32bce
-def _folds(known: Supervision, cv: Any, n_neighbors: int, seed: int) -> list[_LabelFold] | list[_PairFold]:
+# %% ../../nbs/tools/evaluation.ipynb #018458eb
+def _folds(known: Supervision, cv: Any, n_neighbors: int, seed: int) -> list[Any]:
     X = known.rows
     if known.labels is not None:
         splits = _splits(cv, X, known.labels, np.arange(len(X)), seed)
@@ -153,17 +164,63 @@ def _folds(known: Supervision, cv: Any, n_neighbors: int, seed: int) -> list[_La
     kinds = 2 * np.isin(copy_of, copy_of[similar]) + np.isin(copy_of, copy_of[dissimilar])
     return [_PairFold(train, test, similar, dissimilar) for train, test in _splits(cv, X, kinds, copy_of, seed)]
 
-# %% ../../nbs/tools/evaluation.ipynb #f76d6c02
+# %% ../../nbs/tools/evaluation.ipynb #f9188675
+_MANY_UNSEEN = 0.1  # of the held-out rows; fewer add a little to every method's error, and leave the ranking
+
+
+def _share_unseen(folds: list[_LabelFold]) -> float:
+    unseen = [~np.isin(fold.labels[fold.test], fold.labels[fold.train]) for fold in folds]
+    return float(np.concatenate(unseen).mean())
+
+
+def _warn_of_empty_scores(folds: list[_LabelFold]) -> None:
+    if (unseen := _share_unseen(folds)) > _MANY_UNSEEN:
+        warn(
+            f"{unseen:.0%} of the held-out rows are of classes that their fold never trains on, so every method gets "
+            "them wrong and the scores say little. Let cv spread each class over the folds. To judge a metric on new "
+            "classes, fit it without them, and cross-validate a neighbour vote on its transform of their rows."
+        )
+    one_kind = [not 1 < len(np.unique(fold.labels[fold.test])) < len(fold.test) for fold in folds]
+    if any(one_kind):
+        warn(
+            f"{sum(one_kind)} of the {len(folds)} folds hold out only one class, or no two rows of a class, so rand and "
+            "adjusted_rand mean nothing there. Use fewer folds, and mix the classes in each."
+        )
+
+# %% ../../nbs/tools/evaluation.ipynb #6998bbf5
+_CLEARLY_LESS = 0.9  # of a guess's error; the best of several useless methods often gains a little by luck
+
+
+def _majority_error(fold: _LabelFold) -> float:
+    majority = np.bincount(fold.labels[fold.train]).argmax()
+    return float(np.mean(fold.labels[fold.test] != majority))
+
+
+def _warn_if_guessing_does_as_well(table: "pd.DataFrame", folds: list[Any]) -> None:
+    if "pair_error" in table:
+        if (best := table["pair_error"].min()) >= _CLEARLY_LESS / 2:
+            warn(f"No method clearly beats guessing: the lowest pair_error is {best:.2f}, and a guess has 0.5.")
+        return
+    best = table["neighbor_error"].min()
+    guess = np.mean([_majority_error(fold) for fold in folds])
+    if best >= _CLEARLY_LESS * guess and _share_unseen(folds) <= _MANY_UNSEEN:
+        warn(
+            f"No method clearly beats always naming the majority class: that is wrong on {guess:.1%} of the held-out "
+            f"rows, and the best method on {best:.1%}. Read balanced_error, which weighs all classes alike."
+        )
+
+# %% ../../nbs/tools/evaluation.ipynb #c90634ea
 def _baselines(n_columns: int, seed: int) -> dict[str, Any]:
     shrunk = {"solver": "eigen", "shrinkage": "auto"} if n_columns <= 2000 else {}
     nearer = FunctionTransformer(lambda Z: Z * min(1, np.sqrt(10 / n_columns)))
-    return {
+    baselines = {
         "Euclidean": FunctionTransformer(),
         "Standardised": StandardScaler(),
         "PCA": make_pipeline(StandardScaler(), PCA(0.95, svd_solver="full")),
         "LDA": make_pipeline(StandardScaler(), LinearDiscriminantAnalysis(**shrunk)),
         "NCA": make_pipeline(StandardScaler(), nearer, NeighborhoodComponentsAnalysis(random_state=seed)),
     }
+    return {name: baseline.set_output(transform="default") for name, baseline in baselines.items()}
 
 
 def _require_small_enough_for_nca(n: int, d: int) -> None:
@@ -210,10 +267,10 @@ def _fit_arguments(learner: Any, supervision: dict[str, np.ndarray]) -> dict[str
         arguments.update(taken)
     return arguments
 
-# %% ../../nbs/tools/evaluation.ipynb #43f6862e
+# %% ../../nbs/tools/evaluation.ipynb #78a235c7
 def _trial(
     learner: Any, table: Any, fold: _LabelFold | _PairFold, n_clusters: int | None, progress: bool, seed: int
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """The scores of a fresh copy of `learner` on one fold, and its time."""
     arguments = _fit_arguments(learner, fold.supervision())
     learner = clone(learner)
@@ -223,9 +280,8 @@ def _trial(
     y = arguments.pop("y", None)
     compiling: list[float] = []
     with install_timer("numba:compiler_lock", compiling.append), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Only one sample available|The number of unique classes"
-        )  # LDA, small classes
+        warnings.filterwarnings("ignore", "Only one sample available|The number of unique classes")  # from LDA
+        warnings.filterwarnings("ignore", "X has |y looks ", DataWarning)
         began = time.perf_counter()
         learner.fit(rows, y, **arguments)
         seconds = time.perf_counter() - began
@@ -233,16 +289,18 @@ def _trial(
     return {**fold.scores(Z - Z[0], n_clusters, seed), "seconds": max(0.0, seconds - sum(compiling))}
 
 
-def _summary(trials: list[dict[str, float]]) -> dict[str, float]:
+def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
     row = {}
     for score in trials[0]:
-        values = [trial[score] for trial in trials]
-        row[score] = float(np.mean(values))
+        values = np.ma.vstack(
+            [trial[score] for trial in trials]
+        )  # a row for each fold; a column for each class, or one
+        row[score] = float(values.mean(axis=0).mean())  # folds first, or those that lack a rare class would flatter
         if score != "seconds":
-            row[f"{score}_std"] = float(np.std(values, ddof=1))
+            row[f"{score}_std"] = float(values.mean(axis=1).std(ddof=1))
     return row
 
-# %% ../../nbs/tools/evaluation.ipynb #d112c8af
+# %% ../../nbs/tools/evaluation.ipynb #54079e12
 def compare(
     X: TableLike,
     y: ColumnLike | None = None,
@@ -285,8 +343,9 @@ def compare(
     Returns
     -------
     pandas.DataFrame
-        One row per method. `neighbor_error` (from pairs, `pair_error`), `rand` and `adjusted_rand` are means over the
-        folds, each with its standard deviation in a `_std` column. `seconds` is the mean time of one fit.
+        One row per method. `neighbor_error` and `balanced_error` (from pairs, `pair_error`), `rand` and
+        `adjusted_rand` are means over the folds, each with its standard deviation in a `_std` column.
+        `seconds` is the mean time of one fit. A warning says when no method beats guessing.
         `attrs["left_out"]` maps each method that could not run to the reason, which is also given in a warning.
         A failure of one of your own `learners` is raised.
 
@@ -308,6 +367,9 @@ def compare(
     opened = open_table(X)
     known = read_supervision(opened.read(), y, similar=similar, dissimilar=dissimilar)
     folds = _folds(known, cv, check_count(n_neighbors, "n_neighbors"), seed)
+    warn_of_doubts(known, opened.names or (), whole=False)
+    if known.labels is not None:
+        _warn_of_empty_scores(folds)
     rows = known.rows
     table = pd.DataFrame(rows, columns=opened.names or opened.columns) if opened.columns else rows
     baselines = _baselines(rows.shape[1], seed)
@@ -316,7 +378,8 @@ def compare(
     results = {}
     left_out = {}
     bar = progress_bar(progress, "compare", total=len(folds) * (len(chosen) + len(baselines)), unit=" fits")
-    with bar, threadpool_limits(thread_count(n_jobs)):
+    no_routing = config_context(enable_metadata_routing=False)  # _fit_arguments names each step itself
+    with bar, threadpool_limits(thread_count(n_jobs)), no_routing:
         for name, learner in {**chosen, **baselines}.items():  # what may raise goes first
             bar.set_postfix_str(name, refresh=False)
             trials = []
@@ -341,4 +404,5 @@ def compare(
     frame = pd.DataFrame.from_dict({name: results[name] for name in baselines | chosen if name in results}, "index")
     frame.index.name = "method"
     frame.attrs["left_out"] = left_out
+    _warn_if_guessing_does_as_well(frame, folds)
     return frame

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['plot_rows', 'plot_weights', 'plot_matrix', 'plot_gap', 'plot_distances', 'plot_comparison', 'plot_elbow']
 
-# %% ../../nbs/tools/plots.ipynb #aea84b7d
+# %% ../../nbs/tools/plots.ipynb #180a5838
+import re
+from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +24,7 @@ from ..core.runtime import threads
 from ..core.style import COLOURS
 from ..core.tables import in_memory, open_table
 from ..core.validation import check_choice, check_count
+from ..geometry.wild import tamed
 from ..methods.certificate import Certificate
 from ..metric.mahalanobis import Mahalanobis, judged_distances, rows_for
 from ..supervision.labels import one_for_each_row
@@ -29,12 +32,31 @@ from ..supervision.labels import one_for_each_row
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+    from matplotlib.text import Text
 
-# %% ../../nbs/tools/plots.ipynb #6a088eb5
+# %% ../../nbs/tools/plots.ipynb #68f19f21
 def _axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def _write(texts: Iterable["Text"], words: Iterable[str]) -> None:
+    """Put the user's words in texts that are already placed, with no markup."""
+    for text, typed in zip(texts, words, strict=True):
+        text.set(text=typed, parse_math=False, usetex=False)
+
+
+def _name_ticks(axis: Any, places: np.ndarray, names: Iterable[Any], rotation: float = 0) -> None:
+    axis.set_ticks(places, [str(name) for name in names], rotation=rotation, parse_math=False, usetex=False)
+
+
+def _legend(ax: "Axes", **place: Any) -> None:
+    """A legend of everything that has a name, even a line whose name begins with an underscore."""
+    lines = [line for line in ax.lines if not re.fullmatch(r"_child\d+|_nolegend_", str(line.get_label()))]
+    named = lines + [other for other in ax.get_legend_handles_labels()[0] if other not in lines]
+    legend = ax.legend(named, ["name"] * len(named), **place)
+    _write(legend.get_texts(), [str(each.get_label()) for each in named])
 
 
 def _factor(metric: Mahalanobis) -> Factor:
@@ -46,7 +68,7 @@ def _factor(metric: Mahalanobis) -> Factor:
     check_is_fitted(metric, "components_")
     return metric.components_
 
-# %% ../../nbs/tools/plots.ipynb #28d0b917
+# %% ../../nbs/tools/plots.ipynb #36115984
 def _far_out(distances: np.ndarray) -> np.ndarray:
     """The few distances, 2% at most, so great that showing them would squeeze all the others into a corner."""
     usual = np.quantile(distances, 0.98, method="higher")
@@ -59,7 +81,7 @@ def _view(Z: Rows, names: list[Any]) -> tuple[np.ndarray, list[str]]:
         return np.column_stack([Z, np.arange(len(Z))]), [str(names[0]), "row"]
     if Z.shape[1] == 2 or not np.ptp(Z, axis=0).any():
         return Z[:, :2], [str(name) for name in names[:2]]
-    pca = PCA(2, random_state=0)
+    pca = PCA(2, random_state=0).set_output(transform="default")
     view = pca.fit_transform(Z - Z[0])
     return view, [f"axis {j + 1} ({share:.1%} of variance)" for j, share in enumerate(pca.explained_variance_ratio_)]
 
@@ -71,7 +93,7 @@ def _classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[str]]:
     numbers, names = pd.factorize(one_for_each_row(y, n_rows).astype(object), sort=True)
     return np.where(numbers < 0, len(names), numbers), [*map(str, names), *["no label"] * bool((numbers < 0).any())]
 
-# %% ../../nbs/tools/plots.ipynb #74757e0d
+# %% ../../nbs/tools/plots.ipynb #ae64c4dd
 def plot_rows(
     X: TableLike, y: ColumnLike | None = None, *, metric: Any = None, max_rows: int = 5000, ax: "Axes | None" = None
 ) -> "Axes":
@@ -110,8 +132,8 @@ def plot_rows(
     names: list[str] = []
     if y is not None:
         numbers, names = _classes(y, len(Z))
-        order = list(dict.fromkeys(names))
-        classes = np.array(names)[numbers[near][shown]]
+        order = [f"class {number}" for number in range(len(names))]  # seaborn never sees the names
+        classes = np.array(order)[numbers[near][shown]]
         style = {"hue": classes, "style": classes, "hue_order": order, "style_order": order}
         style["palette"] = dict(zip(order, cycle(COLOURS)))
         style["markers"] = dict(zip(order, cycle("os^DvPX")))  # 7 markers and 8 colours make 56 styles
@@ -119,16 +141,20 @@ def plot_rows(
     legend = 0 < len(names) <= 16
     size = float(np.clip(6000 / len(shown), 6, 25))
     sns.scatterplot(x=view[shown, 0], y=view[shown, 1], s=size, linewidth=0, alpha=0.8, legend=legend, ax=ax, **style)
-    if len(names) > 5 and legend:
-        sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1), ncols=1 + (len(names) > 10))
+    if legend:
+        for entry, name in zip(ax.lines[-len(names) :], names, strict=True):  # seaborn adds an empty line for each
+            entry.set_label(name)
+        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + (len(names) > 10)}
+        _legend(ax, **(beside if len(names) > 5 else {}))
     title = "Before" if metric is None else f"After {type(metric).__name__}"
     title += f" ({len(shown):,} of {len(Z):,} rows)" * (len(shown) < len(Z))
-    ax.set(xlabel=axis_names[0], ylabel=axis_names[1], title=title)
+    ax.set(xlabel="x", ylabel="y", title=title)  # seaborn hides an empty label for good
+    _write([ax.xaxis.label, ax.yaxis.label], axis_names)
     if Z.shape[1] > 1:
         ax.set_aspect("equal", adjustable="datalim")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #113eecf3
+# %% ../../nbs/tools/plots.ipynb #2309ff78
 def _heaviest(
     metric: Mahalanobis, X: TableLike | None, max_columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
@@ -141,7 +167,7 @@ def _heaviest(
         columns = []
     else:
         (X,) = in_memory(X)
-        rows = rows_for(metric, X)
+        rows = tamed(rows_for(metric, X))
         columns = open_table(X).columns
         L = L * (rows - rows[0]).std(axis=0)
         weights = np.linalg.norm(L, axis=0)
@@ -181,11 +207,11 @@ def plot_weights(metric: Mahalanobis, X: TableLike, *, max_columns: int = 25, ax
     ax = _axes(ax, (6.4, 1.2 + 0.22 * len(names)))
     places = np.arange(len(names))
     sns.barplot(x=np.linalg.norm(L, axis=0), y=places, orient="y", color=COLOURS[0], saturation=1, errorbar=None, ax=ax)
-    ax.set_yticks(places, names)
+    _name_ticks(ax.yaxis, places, names)
     ax.set(xlabel="distance per standard deviation (greatest = 1)", ylabel="column", title=f"Weights{note}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #a680b107
+# %% ../../nbs/tools/plots.ipynb #c43a5c87
 def plot_matrix(
     metric: Mahalanobis, X: TableLike | None = None, *, max_columns: int = 25, ax: "Axes | None" = None
 ) -> "Axes":
@@ -218,12 +244,14 @@ def plot_matrix(
     colours = sns.blend_palette([COLOURS[3], "white", COLOURS[0]], as_cmap=True)
     key = {"label": "M, with a unit diagonal" if X is None else "M on standardised columns (greatest = 1)"}
     options = {"vmin": -1, "vmax": 1, "square": True, "annot": len(names) <= 6, "fmt": ".2f"}
-    sns.heatmap(L.T @ L, xticklabels=names, yticklabels=names, cmap=colours, cbar_kws=key, ax=ax, **options)
-    ax.tick_params(axis="y", rotation=0)
+    sns.heatmap(L.T @ L, xticklabels=False, yticklabels=False, cmap=colours, cbar_kws=key, ax=ax, **options)
+    places = np.arange(len(names)) + 0.5
+    _name_ticks(ax.xaxis, places, names, rotation=90)
+    _name_ticks(ax.yaxis, places, names)
     ax.set(xlabel="column", ylabel="column", title=f"Metric{note}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #8f65be41
+# %% ../../nbs/tools/plots.ipynb #3aca63d5
 def plot_gap(metric: Mahalanobis | Certificate, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
     """Draw the certified gap against time, on a log scale. A gap below 1e-12 is drawn there.
 
@@ -247,6 +275,8 @@ def plot_gap(metric: Mahalanobis | Certificate, *, label: str | None = None, ax:
     certificate = getattr(metric, "certificate_", metric)
     if not isinstance(certificate, Certificate):
         raise ValueError(f"metric has no certificate. Give a fitted LMNN, PGDM or DMLEig; got {metric!r}.")
+    if certificate.withheld:
+        raise ValueError(f"metric has no gap to draw, since {certificate.withheld}.")
     seconds, gaps = np.array([(step.seconds, max(step.gap, 1e-12)) for step in certificate.history]).T
     ax = _axes(ax)
     style = {
@@ -255,7 +285,9 @@ def plot_gap(metric: Mahalanobis | Certificate, *, label: str | None = None, ax:
         "markevery": [-1],
         "drawstyle": "steps-post",
     }
-    sns.lineplot(x=seconds, y=gaps, estimator=None, sort=False, label=label or type(metric).__name__, ax=ax, **style)
+    sns.lineplot(x=seconds, y=gaps, estimator=None, sort=False, legend=False, ax=ax, **style)
+    ax.lines[-1].set_label(label or type(metric).__name__)
+    _legend(ax)
     ax.set(xlabel="seconds", ylabel="relative gap", yscale="log")
     return ax
 
@@ -309,9 +341,10 @@ def plot_distances(
     ax.legend()
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #5f49a8f1
+# %% ../../nbs/tools/plots.ipynb #80cec0e4
 _SCORES = {
     "neighbor_error": "neighbour error (lower is better)",
+    "balanced_error": "balanced error (lower is better)",
     "pair_error": "pair error (lower is better)",
     "rand": "Rand accuracy (higher is better)",
     "adjusted_rand": "adjusted Rand index (higher is better)",
@@ -326,7 +359,7 @@ def plot_comparison(table: "pd.DataFrame", *, score: str | None = None, ax: "Axe
     ----------
     table : pandas.DataFrame
         What `compare` returned, or some of its rows.
-    score : {"neighbor_error", "pair_error", "rand", "adjusted_rand", "seconds"}, optional
+    score : {"neighbor_error", "balanced_error", "pair_error", "rand", "adjusted_rand", "seconds"}, optional
         The column to draw. By default, the error.
     ax : Axes, optional
         Where to draw. It is returned.
@@ -352,10 +385,10 @@ def plot_comparison(table: "pd.DataFrame", *, score: str | None = None, ax: "Axe
     sns.barplot(x=values, y=places, orient="y", color=COLOURS[0], saturation=1, errorbar=None, ax=ax)
     if f"{score}_std" in ranked:
         ax.errorbar(values, places, xerr=ranked[f"{score}_std"].to_numpy(), fmt="none", color="black")
-    ax.set_yticks(places, [str(name) for name in ranked.index])
+    _name_ticks(ax.yaxis, places, ranked.index)
     ax.set(xlabel=_SCORES[score], ylabel="method")
     if left_out := table.attrs.get("left_out"):
-        ax.set_title(f"Left out: {', '.join(left_out)}")
+        ax.set_title(f"Left out: {', '.join(left_out)}", parse_math=False, usetex=False)
     return ax
 
 # %% ../../nbs/tools/plots.ipynb #a9596a51
