@@ -49,6 +49,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'metriclearn/compressive/doubts.py'),
                                                 'metriclearn.compressive.doubts._highest_frequency': ( 'compressive/doubts.html#_highest_frequency',
                                                                                                        'metriclearn/compressive/doubts.py'),
+                                                'metriclearn.compressive.doubts.warn_if_columns_are_faint': ( 'compressive/doubts.html#warn_if_columns_are_faint',
+                                                                                                              'metriclearn/compressive/doubts.py'),
                                                 'metriclearn.compressive.doubts.warn_if_no_density': ( 'compressive/doubts.html#warn_if_no_density',
                                                                                                        'metriclearn/compressive/doubts.py'),
                                                 'metriclearn.compressive.doubts.warn_if_unreliable': ( 'compressive/doubts.html#warn_if_unreliable',

@@ -83,3 +83,16 @@ def test_a_dict_is_refused_with_the_way_out():
     for call in (Mahalanobis().fit, Sketch(9).update):
         with pytest.raises(ValueError, match=r"not a dict.*DataFrame"):
             call({"a": [1, 2], "b": [3, 5]})
+
+
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "batch", "polars"])
+@pytest.mark.parametrize(
+    ("model", "method"), [(RCA(), "transform"), (CompressiveKMeans(2), "predict")], ids=["metric", "clusters"]
+)
+def test_the_right_columns_pass_and_swapped_ones_are_refused(kind, model, method):
+    plain = FRAME[["size", "count", "last"]]
+    apply = getattr(model.fit(plain, LABELS), method)
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_array_equal(apply(KINDS[kind](plain)), apply(plain))
+    with pytest.raises(ValueError, match="order"):
+        apply(KINDS[kind](plain[["count", "size", "last"]]))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CompressiveKMeans', 'identity_em', 'CompressiveGaussianMixture']
 
-# %% ../../nbs/compressive/mixtures.ipynb #34b8062e
+# %% ../../nbs/compressive/mixtures.ipynb #4a17ed03
 import warnings
 from typing import NamedTuple, Self
 
@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils import Tags
 
 from .clomp import clomp
-from .doubts import warn_if_no_density, warn_if_unresolved
+from .doubts import warn_if_columns_are_faint, warn_if_no_density, warn_if_unresolved
 from .estimator import SketchModel
 from .sketching import summary_of
 from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
@@ -27,7 +27,7 @@ from ..core.estimators import all_or_nothing
 from ..core.reporting import warn
 from ..core.validation import check_choice
 
-# %% ../../nbs/compressive/mixtures.ipynb #639635b7
+# %% ../../nbs/compressive/mixtures.ipynb #f72fc9cd
 _STARTS = 10  # of k-means on the stand-ins, which are few enough to afford them
 _CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the stand-ins' own error
 
@@ -70,10 +70,10 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     Attributes
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, d)
-        The centres.
+        The centres. After `partial_fit`, each keeps the number of the earlier centre that it lies nearest to.
     inertia_ : float
-        The sum of squared distances to the nearest centre, estimated from the sketch; it can be 15% off. `score`
-        measures it.
+        The sum of squared distances to the nearest centre, estimated from the sketch. It can be 20% off, and is too
+        high for clusters tighter than the sketch resolves. `score` measures it.
     labels_ : ndarray of shape (n_rows,)
         Only after `fit` on one table, which is then read a second time.
     sketch_ : Sketch
@@ -169,10 +169,11 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         with warnings.catch_warnings():  # coinciding centres are reported below, in the user's terms
             warnings.filterwarnings("ignore", "Number of distinct clusters")
             best = KMeans(k, n_init=_STARTS, random_state=seed).fit(rows)
-        clipped_off = max(0, np.trace(moments.covariance) - rows.var(axis=0).sum())
+        scatter = len(rows) * rows.var(axis=0).sum()
+        to_all_rows = moments.weight * np.trace(moments.covariance) / scatter if scatter else 0.0
         if self.solver == "auto":
             warn_if_unresolved(summary_of(self.sketch_), best.cluster_centers_, rows)
-            return _Centres(best.cluster_centers_, moments.weight * (best.inertia_ / len(rows) + clipped_off))
+            return _Centres(best.cluster_centers_, to_all_rows * best.inertia_)
         found = clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress)
         centres = found.centres - moments.mean
         inertia = _Centres(centres, 0).squared_errors(rows).sum()
@@ -181,7 +182,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
                 f"CLOMP's centres have about {inertia / best.inertia_:.1f} times the error of the default solver's. "
                 "Try a larger scale, or solver='auto'."
             )
-        return _Centres(centres, moments.weight * (inertia / len(rows) + clipped_off))
+        return _Centres(centres, to_all_rows * inertia)
 
 # %% ../../nbs/compressive/mixtures.ipynb #b565bb23
 _EM_STEPS = 100
@@ -211,7 +212,7 @@ def _unit_mixture(weights: np.ndarray, means: np.ndarray, seed: int) -> Gaussian
     mixture.n_iter_ = 1
     return mixture
 
-# %% ../../nbs/compressive/mixtures.ipynb #8e3bf473
+# %% ../../nbs/compressive/mixtures.ipynb #7b084189
 _LEAST_VARIANCE = 1e-6  # of the mean variance: scikit-learn's floor, made free of units
 _MIXTURE_STARTS = 5
 _MIXTURE_STEPS = 500  # overlapping components need more than scikit-learn's 100
@@ -370,6 +371,8 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
             )
             return _unit_mixture(found.weights, found.centres - self.sketch_.mean, seed)
         if k > 1 and kind in ("full", "tied", "diag"):
+            warn_if_columns_are_faint(summary_of(self.sketch_))
+        if k > 1 and kind != "identity":
             warn_if_no_density(summary_of(self.sketch_))
         rows = self._stand_ins(k, seed, kind)
         mixture = self._by_em(rows, k, seed)

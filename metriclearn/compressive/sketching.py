@@ -29,7 +29,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     view.flags.writeable = False
     return view
 
-# %% ../../nbs/compressive/sketching.ipynb #8c88b465
+# %% ../../nbs/compressive/sketching.ipynb #82c8b7c2
 class Sketch:
     """A summary of any number of rows, made in one pass: their characteristic function at `size` frequencies.
 
@@ -121,7 +121,7 @@ class Sketch:
 
     @property
     def columns(self) -> tuple[str, ...] | None:
-        """The names of the raw columns, if the rows came with names."""
+        """The names of the raw columns, if the rows came with names. They do not name a metric's coordinates."""
         return self._summary.names
 
     @property

@@ -1,0 +1,65 @@
+"""What a sketch cannot see gets the right answer or a warning, and ordinary rows get no warning."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_moons
+from sklearn.metrics import adjusted_rand_score
+
+from metriclearn import CompressiveGaussianMixture, CompressiveKMeans, Sketch
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+GROUPS = np.arange(6000) % 5
+
+
+def towns(k, seed):
+    rng = np.random.default_rng(seed)
+    return 30 * rng.normal(size=(k, 2))[np.arange(6000) % k] + rng.normal(size=(6000, 2))
+
+
+def counts(most):
+    rng = np.random.default_rng(0)
+    chances = rng.choice([0.1, 0.9], size=(5, 12))
+    return rng.binomial(most, chances[GROUPS]).astype(float)
+
+
+def test_a_wide_first_chunk_is_named_and_the_advice_works():
+    rows = np.random.default_rng(0).normal(size=(6000, 5)) + 6 * np.eye(5)[GROUPS]
+    chunks = [np.r_[rows[:2], [[70, 0, 0, 0, 0]]], rows]
+    with pytest.warns(UserWarning, match="blurred|closer together") as said:
+        CompressiveKMeans(5).fit(iter(chunks))
+    advised = float(str(said[0].message).partition("scale=")[2].partition(",")[0])
+    labels = CompressiveKMeans(5, scale=advised).fit(iter(chunks)).predict(rows)
+    assert adjusted_rand_score(GROUPS, labels) > 0.99
+
+
+@pytest.mark.parametrize(("k", "seed"), [(30, 1), (50, 2)])
+def test_a_crowded_map_is_doubted(k, seed):
+    with pytest.warns(UserWarning, match="closer together"):
+        CompressiveKMeans(k).fit(towns(k, seed))
+
+
+def test_a_shape_that_is_tiled_well_is_not_doubted():
+    rows = make_moons(6000, noise=0.08, random_state=0)[0]
+    assert -CompressiveKMeans(16).fit(rows).score(rows) < 1.1 * KMeans(16, n_init=3, random_state=0).fit(rows).inertia_
+
+
+def test_two_distinct_rows_are_no_heavy_tail():
+    rows = np.repeat([[0.0, 1.0], [4.0, 3.0]], [970, 30], axis=0)
+    centres = CompressiveKMeans(2).fit(rows).cluster_centers_
+    np.testing.assert_allclose(np.sort(centres, axis=0), [[0, 1], [4, 3]], atol=0.2)
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_inertia_on_flags_and_small_counts(most):
+    rows = counts(most)
+    model = CompressiveKMeans(5).fit(rows)
+    assert model.inertia_ == pytest.approx(-model.score(rows), rel=0.2)
+
+
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+def test_a_mixture_names_a_column_of_flags(kind):
+    frame = pd.DataFrame({"size": np.random.default_rng(0).normal(size=6000), "member": GROUPS < 2})
+    with pytest.warns(UserWarning, match="'member' takes only two values"):
+        CompressiveGaussianMixture(2, covariance_type=kind).fit_sketch(Sketch(100).update(frame))
