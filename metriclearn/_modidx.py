@@ -548,6 +548,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'metriclearn/geometry/wild.py'),
                                            'metriclearn.geometry.wild._wild_in': ( 'geometry/wild.html#_wild_in',
                                                                                    'metriclearn/geometry/wild.py'),
+                                           'metriclearn.geometry.wild.extremes': ( 'geometry/wild.html#extremes',
+                                                                                   'metriclearn/geometry/wild.py'),
                                            'metriclearn.geometry.wild.tamed': ('geometry/wild.html#tamed', 'metriclearn/geometry/wild.py'),
                                            'metriclearn.geometry.wild.wild_cells': ( 'geometry/wild.html#wild_cells',
                                                                                      'metriclearn/geometry/wild.py')},

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['shared_rounding', 'column_weights', 'centred', 'standardised']
 
-# %% ../../nbs/geometry/scales.ipynb #63525715
+# %% ../../nbs/geometry/scales.ipynb #7ebb9692
 import numpy as np
 
 from ..core.aliases import Rows
-from .wild import tamed
+from .wild import extremes, tamed
 
 # %% ../../nbs/geometry/scales.ipynb #e4a6e610
 _SINGLE = float(np.finfo(np.float32).eps)  # networks compute in it, whatever their output is stored in
@@ -35,7 +35,7 @@ def shared_rounding(X: Rows) -> float:
     sharing = (fractions & making_up_length).sum() >= _FEWEST_SHARING
     return float(_SINGLE * longest * size) if equal and sharing else 0.0
 
-# %% ../../nbs/geometry/scales.ipynb #9d461b45
+# %% ../../nbs/geometry/scales.ipynb #0f26b477
 _LAST_DIGITS = 4 * np.finfo(float).eps  # a range this small, over the values' size, is rounding for certain
 _FAINT = 2e-12  # up to here it may be rounding that has built up, or a signal on a large offset
 _ROUNDING_VALUES = 16  # rounding errors take few distinct values, and a signal takes more
@@ -43,8 +43,7 @@ _FARTHEST = 1e12  # scales from the rest; a cell any farther would round away th
 
 
 def _plain_weights(X: Rows) -> np.ndarray:
-    low = X.min(axis=0)
-    high = X.max(axis=0)
+    low, high = extremes(X)
     size = np.maximum(high, -low)
     varies = high - low > _LAST_DIGITS * size
     for faint in np.flatnonzero(varies & (high - low < _FAINT * size)):
