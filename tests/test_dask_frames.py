@@ -49,6 +49,12 @@ def test_arrays_that_dask_shuffles_apart_draw_a_warning(shuffled):
             RCA().fit(*pair)
 
 
+def test_labels_that_were_computed_earlier_draw_a_warning(shuffled):
+    with pytest.warns(DataWarning, match="may land on other rows"):
+        RCA().fit(shuffled[COLUMNS], shuffled.w.compute())
+    RCA().fit(dd.from_pandas(FRAME, npartitions=6)[COLUMNS], FRAME.w)
+
+
 def test_slices_of_one_array_share_its_shuffle(shuffled):
     array = shuffled[[*COLUMNS, "w"]].values
     np.testing.assert_allclose(Sketch(20).update(array[:, :2], array[:, 2]).mean, WEIGHTED_MEAN)

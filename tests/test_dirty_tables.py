@@ -5,10 +5,11 @@ import warnings
 import numpy as np
 import oracles
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from learners import FRAME, X, accuracy, each_learner, y
+from learners import FRAME, X, accuracy, each_learner, taken_by, y
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
@@ -67,10 +68,43 @@ def test_whitening_and_a_batch_name_a_wild_row():
 @pytest.mark.parametrize("value", [-999, 1e9])
 def test_a_wild_row_in_no_pair_is_harmless(pair_learner, value):
     similar, dissimilar = (pairs[(pairs != 7).all(axis=1)][::40] for pairs in oracles.pairs_from(y))
-    clean = pdist(pair_learner.fit(X, similar=similar, dissimilar=dissimilar).transform(X))
+    judgements = taken_by(pair_learner, {"similar": similar, "dissimilar": dissimilar})
+    clean = pdist(pair_learner.fit(X, **judgements).transform(X))
     with warnings.catch_warnings(action="error"):
-        pair_learner.fit(with_row(value), similar=similar, dissimilar=dissimilar)
+        pair_learner.fit(with_row(value), **judgements)
     assert np.corrcoef(clean, pdist(pair_learner.transform(X)))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("value", [-999, -99, 99, 9999])
+@pytest.mark.parametrize("every", [2, 5, 13])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_fill_value_in_a_flag_is_named(value, every, sign):
+    flag = sign * (np.arange(len(X)) % every == 0)
+    flag[31] = value
+    with pytest.warns(DataWarning, match="row 31, column 13"):
+        RCA().fit(np.column_stack([X, flag]), y)
+
+
+def test_the_largest_number_as_a_fill_value_is_named(learner):
+    dirty = X.copy()
+    dirty[30, 3] = np.finfo(float).max
+    with warnings.catch_warnings(action="error"), pytest.raises(DataWarning, match="row 30, column 3"):
+        learner.fit(dirty, y)
+    with pytest.raises(ValueError, match=r"row 30, column 3 .* too large"):
+        quietly(LMNN().fit, dirty, y)
+
+
+def test_a_wild_point_is_not_called_a_row():
+    points = X[[[0, 1], [2, 3], [60, 61]]]
+    points[1, 1, 2] = -999
+    with pytest.warns(DataWarning, match="A point that is not a row of X has -999 in column 2"):
+        RCA().fit(X, similar=points)
+
+
+def test_a_rare_class_that_lies_far_out_is_not_wild():
+    rare = np.arange(len(X)) < 6
+    with warnings.catch_warnings(action="error"):
+        RCA().fit(X + 100 * np.outer(rare, np.eye(13)[2]), np.where(rare, 3, y))
 
 
 # Bounds
@@ -135,6 +169,8 @@ def test_two_far_halves_are_not_silently_flattened():
     halves = np.r_[X, X + 1e12]
     with pytest.warns(DataWarning, match="too faint"):
         RCA().fit(halves, np.r_[y, y + 3])
+    with pytest.warns(DataWarning, match="too faint"):
+        Mahalanobis().fit(halves)
 
 
 # Embeddings
@@ -153,13 +189,14 @@ def test_dead_columns_of_an_embedding_get_no_weight(learner, precision):
     assert neighbours.score(learner.transform(rows[200:] + 1e-5 * rng.normal(size=(100, 16))), labels[200:]) > 0.95
 
 
-@pytest.mark.parametrize("large", ["constant", "one-hot", "angle", "timestamp"])
+@pytest.mark.parametrize("large", ["constant", "one-hot", "angle", "position", "timestamp"])
 def test_faint_columns_count_beside_large_ones_in_other_units(large):
     turn = np.random.default_rng(0).uniform(0, 7, size=len(X))
     columns = {
         "constant": np.full(len(X), 1e6),
         "one-hot": np.eye(7)[turn.astype(int)],
         "angle": np.column_stack([np.sin(turn), np.cos(turn)]),
+        "position": np.column_stack([np.sin(turn) * np.cos(9 * turn), np.sin(turn) * np.sin(9 * turn), np.cos(turn)]),
         "timestamp": 1.7e9 + turn,
     }
     table = np.column_stack([1e-12 * X, columns[large]])
@@ -197,6 +234,9 @@ ODD_ROWS = np.arange(len(y)) % 9 == 0
         (np.where(ODD_ROWS, -1.0, y > 0), "y is -1.0"),
         (np.where(ODD_ROWS, "-1", NAMES), "y is '-1'"),
         (np.where(ODD_ROWS, "", NAMES), "y is ''"),
+        (np.where(ODD_ROWS, -100, y), "y is -100"),
+        (np.where(ODD_ROWS, "N/A", NAMES), "y is 'N/A'"),
+        (np.where(ODD_ROWS & (y == 0), "0.0", y.astype(str)), "both '0.0' and '0'"),
         (np.where(ODD_ROWS & (y == 0), "barolo ", NAMES), "both 'barolo ' and 'barolo'"),
         (np.where(ODD_ROWS & (y == 0), "Barolo", NAMES), "both 'Barolo' and 'barolo'"),
         (X[:, 4].astype(int), "looks continuous"),
@@ -205,6 +245,21 @@ ODD_ROWS = np.arange(len(y)) % 9 == 0
 def test_labels_that_may_not_be_classes_are_named(learner, labels, said):
     with pytest.warns(DataWarning, match=said):
         learner.fit(X, labels)
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+@pytest.mark.parametrize(
+    "labels",
+    [np.ma.masked_array(y, ODD_ROWS), pa.table({"y": pa.array(np.where(ODD_ROWS, None, NAMES)).dictionary_encode()})],
+)
+def test_a_masked_or_null_label_is_missing(labels):
+    with pytest.raises(ValueError, match="missing label in row 0"):
+        RCA().fit(X, labels)
+
+
+def test_consecutive_ids_of_sorted_rows_are_names():
+    with warnings.catch_warnings(action="error"):
+        RCA().fit(X, np.arange(len(X)) // 2)
 
 
 def test_amounts_that_no_column_predicts_are_named():

@@ -1,5 +1,6 @@
 """`compare` against scores computed by other means, and on awkward input."""
 
+import warnings
 from types import SimpleNamespace
 
 import numba
@@ -230,3 +231,13 @@ def test_the_settings_of_scikit_learn_change_no_score(setting, known):
     plain = scores(X, learners=learners, **known)
     with config_context(**setting):
         pd.testing.assert_frame_equal(scores(X, learners=learners, **known), plain)
+
+
+def test_copies_of_held_out_rows_draw_a_warning():
+    rng = np.random.default_rng(0)
+    noise, labels = rng.normal(size=(60, 5)), np.arange(60) % 2
+    with pytest.warns(UserWarning, match="exact copy among the training rows"):
+        compare(np.tile(noise, (4, 1)), np.tile(labels, 4), learners=[])
+    flags = rng.integers(2, size=(200, 4))
+    with warnings.catch_warnings(action="error"):
+        compare(flags, flags[:, 0] | flags[:, 1], learners=[])

@@ -63,3 +63,13 @@ def test_a_mixture_names_a_column_of_flags(kind):
     frame = pd.DataFrame({"size": np.random.default_rng(0).normal(size=6000), "member": GROUPS < 2})
     with pytest.warns(UserWarning, match="'member' takes only two values"):
         CompressiveGaussianMixture(2, covariance_type=kind).fit_sketch(Sketch(100).update(frame))
+
+
+@pytest.mark.filterwarnings("ignore:Some centres are closer")
+@pytest.mark.parametrize("fill", [1e12, -1e20])
+@pytest.mark.parametrize("least", [-np.inf, 0])
+def test_a_huge_fill_value_is_a_tail_and_no_second_value(fill, least):
+    rows = np.maximum(np.random.default_rng(0).normal(size=(2000, 2)), least)
+    rows[::500] = fill
+    with pytest.warns(UserWarning, match="heavy tails"):
+        CompressiveKMeans(2).fit(rows)

@@ -119,7 +119,7 @@ def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:
     _, matched = linear_sum_assignment(cdist(earlier, centres, "sqeuclidean"))
     return np.concatenate([matched, np.setdiff1d(np.arange(len(centres)), matched)])
 
-# %% ../../nbs/compressive/estimator.ipynb #f30289cb
+# %% ../../nbs/compressive/estimator.ipynb #2516fb35
 _Model = TypeVar("_Model")
 _NOT_OF_THE_MODEL = ("metric", "n_jobs", "progress")  # the sketch holds the first, and the others change no result
 
@@ -235,8 +235,9 @@ class SketchModel(SketchKeeper, Generic[_Model]):
         with lock_of(self):
             return self._decoded(), self.sketch_
 
-    def _stand_ins(self, k: int, seed: int, use: str = "k-means") -> Rows:
-        return stand_ins(summary_of(self.sketch_), k, use=use, n_runs=self.n_init, seed=seed, progress=self.progress)
+    def _stand_ins(self, k: int, seed: int, use: str = "k-means", wanted: int = 0) -> Rows:
+        summary = summary_of(self.sketch_)
+        return stand_ins(summary, k, use=use, wanted=wanted, n_runs=self.n_init, seed=seed, progress=self.progress)
 
     def _by_rows(self, X: TableLike, function: Callable[[_Model, Rows], np.ndarray]) -> np.ndarray:
         """`function` of the model and the raw rows of one table, mapped and centred as it is, a block at a time."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CompressiveKMeans', 'identity_em', 'CompressiveGaussianMixture']
 
-# %% ../../nbs/compressive/mixtures.ipynb #4a17ed03
+# %% ../../nbs/compressive/mixtures.ipynb #4b20f7d5
 import warnings
 from typing import NamedTuple, Self
 
@@ -18,6 +18,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils import Tags
 
 from .clomp import clomp
+from .decoder import enough_rows
 from .doubts import warn_if_columns_are_faint, warn_if_no_density, warn_if_unresolved
 from .estimator import SketchModel
 from .sketching import summary_of
@@ -27,9 +28,20 @@ from ..core.estimators import all_or_nothing
 from ..core.reporting import warn
 from ..core.validation import check_choice
 
-# %% ../../nbs/compressive/mixtures.ipynb #f72fc9cd
+# %% ../../nbs/compressive/mixtures.ipynb #c8b53d99
 _STARTS = 10  # of k-means on the stand-ins, which are few enough to afford them
+_JUDGING_ROWS = 3000  # for each cluster: five times what a start runs on
 _CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the stand-ins' own error
+
+
+def _k_means(rows: Rows, k: int, seed: int) -> KMeans:
+    stride = len(rows) // enough_rows(k)  # the rows come atom by atom, so a stride keeps their proportions
+    if stride == 1:
+        return KMeans(k, n_init=_STARTS, random_state=seed).fit(rows)
+    rng = np.random.RandomState(seed)
+    starts = (KMeans(k, n_init=1, random_state=rng).fit(rows[::stride]) for _ in range(_STARTS))
+    best = max(starts, key=lambda start: start.score(rows))
+    return KMeans(k, init=best.cluster_centers_, n_init=1).fit(rows)
 
 
 class _Centres(NamedTuple):
@@ -164,11 +176,11 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         return model._replace(centres=model.centres[order])
 
     def _decode(self, k: int, seed: int) -> _Centres:
-        rows = self._stand_ins(k, seed)
+        rows = self._stand_ins(k, seed, wanted=_JUDGING_ROWS * k)
         moments = summary_of(self.sketch_).require_rows()
         with warnings.catch_warnings():  # coinciding centres are reported below, in the user's terms
             warnings.filterwarnings("ignore", "Number of distinct clusters")
-            best = KMeans(k, n_init=_STARTS, random_state=seed).fit(rows)
+            best = _k_means(rows, k, seed)
         scatter = len(rows) * rows.var(axis=0).sum()
         to_all_rows = moments.weight * np.trace(moments.covariance) / scatter if scatter else 0.0
         if self.solver == "auto":

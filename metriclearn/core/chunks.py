@@ -117,7 +117,7 @@ def peek_width(data: Any) -> tuple[Any, int]:
             return chain(read, chunks), table.width
     return iter(read), 1
 
-# %% ../../nbs/core/chunks.ipynb #c091c16d
+# %% ../../nbs/core/chunks.ipynb #08ec6e73
 def _delayed_parts(collection: Any, optimise: bool) -> list[Any]:
     import dask.array as da
 
@@ -131,8 +131,8 @@ def partitions(data: Any, weights: WeightsLike | None) -> list[tuple[Any, Any]]:
     """The delayed partitions of a Dask array or DataFrame, each with what `open_chunk` takes as its weights."""
     if weights is None or isinstance(weights, str):
         return [(part, weights) for part in _delayed_parts(data, optimise=True)]
-    warn_if_shuffled_apart(data, weights)
     parts = _delayed_parts(data, optimise=False)
     if not is_dask(weights) or len(per_part := _delayed_parts(weights, optimise=False)) != len(parts):
         raise ValueError("With Dask, sample_weight must be a column name, or a Dask collection partitioned like data.")
+    warn_if_shuffled_apart(data, weights)
     return list(zip(parts, per_part, strict=True))

@@ -15,8 +15,9 @@ import numpy as np
 from .aliases import Rows
 from .runtime import BLOCK_ROWS, blocks, kernel, parallel_map
 
-# %% ../../nbs/core/moments.ipynb #91cf51f7
+# %% ../../nbs/core/moments.ipynb #7d17de6f
 _NEARLY_ALL = 1 - 1e-6  # leaves room for the rounding of a rare value's share
+_FILL_VALUE = 1e5  # times the other end of the column; beside so large a value, all the rest would pass for one
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,10 @@ class Moments:
     def two_valued(self) -> np.ndarray:
         """Whether each column takes just two values: only then is its variance as large as its mean and range allow."""
         greatest = (self.mean - self.lower) * (self.upper - self.mean)
-        return (greatest > 0) & (np.diag(self.covariance) > _NEARLY_ALL * greatest)
+        smaller_end = np.minimum(np.abs(self.lower), np.abs(self.upper))
+        unit = np.where(smaller_end > 0, smaller_end, 1)
+        can_tell = self.upper - self.lower < _FILL_VALUE * unit
+        return can_tell & (greatest > 0) & (np.diag(self.covariance) > _NEARLY_ALL * greatest)
 
     def moved(self, delta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The second, third and fourth moments about `mean - delta`."""

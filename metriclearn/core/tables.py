@@ -26,7 +26,7 @@ from .aliases import ColumnLike, Rows, TableLike
 from .reporting import DataWarning, warn
 from .runtime import BLOCK_ROWS, blocks, require_memory
 
-# %% ../../nbs/core/tables.ipynb #a73950ad
+# %% ../../nbs/core/tables.ipynb #2288600d
 def _in_narwhals(data: Any) -> Any:
     """A frame or a column under Narwhals' interface. Anything else comes back as it is."""
     if isinstance(data, np.ndarray):  # the commonest case, and Narwhals would try every library on it first
@@ -42,6 +42,8 @@ def _in_narwhals(data: Any) -> Any:
 def column_values(column: ColumnLike) -> np.ndarray:
     """The values of a column as an array, with NaN for each null."""
     series = _in_narwhals(column)
+    if isinstance(series, nw.DataFrame) and series.shape[1] == 1:
+        return column_values(series[:, 0])[:, None]
     if not isinstance(series, nw.Series):
         return np.asanyarray(column)
     values = series.to_numpy()
@@ -222,7 +224,7 @@ def _open_frame(frame: nw.DataFrame, name: str, features: Collection[str] = ()) 
     )
     return Table(frame, name, tuple(schema), lengths, tuple(map(_kind, schema.values())))
 
-# %% ../../nbs/core/tables.ipynb #e774b03d
+# %% ../../nbs/core/tables.ipynb #7c94fb79
 _NOT_ROWS = {
     "Sketch": "Give a sketch to fit_sketch, or add it to another with +.",
     "dict": "If it holds columns, pass pandas.DataFrame of it.",
@@ -251,14 +253,17 @@ def _disk_shuffles(collection: Any) -> frozenset[str]:
 
 
 def warn_if_shuffled_apart(*given: Any) -> None:
-    """Warn if Dask collections that should match row for row may each come in an order of their own."""
+    """Warn if things that should match row for row may each come in an order of their own."""
     collections = [each for each in given if is_dask(each)]
-    if len(collections) < 2 or not any(hasattr(each, "chunks") for each in collections):
+    computed = [each for each in given if each is not None and not is_dask(each)]
+    with_array = len(collections) > 1 and any(hasattr(each, "chunks") for each in collections)
+    if not (computed or with_array):
         return
-    if len(set(map(_disk_shuffles, collections)) - {frozenset()}) > 1:
+    shuffles = set(map(_disk_shuffles, collections)) - {frozenset()}
+    if len(shuffles) > 1 or (shuffles and computed):
         warn(
-            "Dask shuffles an array that is taken from a merged or sorted frame on its own, so labels or weights may land "
-            "on other rows. Pass the frame's columns themselves, without .values or to_dask_array.",
+            "Dask may order the rows of a merged or sorted frame anew each time, so labels or weights may land on other "
+            "rows. Pass the frame's columns themselves, without .values, to_dask_array or compute.",
             DataWarning,
         )
 

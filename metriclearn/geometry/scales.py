@@ -11,12 +11,12 @@ import numpy as np
 from ..core.aliases import Rows
 from .wild import extremes, tamed
 
-# %% ../../nbs/geometry/scales.ipynb #e4a6e610
+# %% ../../nbs/geometry/scales.ipynb #4e0cdbf1
 _SINGLE = float(np.finfo(np.float32).eps)  # networks compute in it, whatever their output is stored in
 _JUDGED_ROWS = 1000  # enough to see whether lengths differ
 _ODD_ROWS = 5  # percent at each end, whose lengths may differ
 _EQUAL_LENGTHS = 0.02  # of the rows' variance over their squared length; half precision stays under it
-_FEWEST_SHARING = 3  # columns of fractions
+_FEWEST_SHARING = 4  # columns of fractions: more than a position on a sphere has
 
 
 def shared_rounding(X: Rows) -> float:
@@ -35,10 +35,11 @@ def shared_rounding(X: Rows) -> float:
     sharing = (fractions & making_up_length).sum() >= _FEWEST_SHARING
     return float(_SINGLE * longest * size) if equal and sharing else 0.0
 
-# %% ../../nbs/geometry/scales.ipynb #0f26b477
+# %% ../../nbs/geometry/scales.ipynb #8768012e
 _LAST_DIGITS = 4 * np.finfo(float).eps  # a range this small, over the values' size, is rounding for certain
 _FAINT = 2e-12  # up to here it may be rounding that has built up, or a signal on a large offset
 _ROUNDING_VALUES = 16  # rounding errors take few distinct values, and a signal takes more
+_LARGEST = 1e303  # a wild cell any larger leaves no room for the factors that a fit multiplies it by
 _FARTHEST = 1e12  # scales from the rest; a cell any farther would round away the other columns of its row
 
 
@@ -63,6 +64,12 @@ def column_weights(X: Rows, tame: Rows | None = None) -> np.ndarray:
     weights = _plain_weights(tame)
     if tame is not X:
         reach = np.abs(X - tame).max(axis=0)
+        if reach.max() > _LARGEST:
+            row, column = np.argwhere(np.abs(X - tame) > _LARGEST)[0]
+            raise ValueError(
+                f"X has {X[row, column]:g} in row {row}, column {column} (counting from 0), which is too large to compute "
+                "with. If it is a fill value, drop the row or impute the cell."
+            )
         wild = reach > 0
         weights[wild] = np.minimum(weights[wild], _FARTHEST / reach[wild])
     return weights

@@ -11,30 +11,48 @@ import numpy as np
 from ..core.aliases import Rows
 from ..core.runtime import blocks
 
-# %% ../../nbs/geometry/wild.ipynb #1b8dd481
+# %% ../../nbs/geometry/wild.ipynb #f8694627
 _FEWEST_ROWS = 20  # with fewer, a long step is too often chance
 _MOST_WILD = 0.1  # of the rows, at each end; more than that are a group of their own
 _LONG_STEP = 5  # times the range before it
 _LONG_STEP_IF_SPARSE = 300  # more than a byte's range, so that one bright pixel among dark ones is not wild
+_COMMON = 10  # rows with one value
 _DISTORTION = 2  # of the standard deviation
 _ROUNDING = 1e-12  # of the values' size; a smaller range is no range
 
 
-def _last_tame(ascending: np.ndarray, long_step: np.ndarray) -> np.ndarray:
-    """For each sorted column, the greatest value before the first long step upwards."""
-    most = int(_MOST_WILD * len(ascending))
-    tail = ascending[-most - 1 :]
-    come = tail[:-1] - ascending[most]
+def _last_tame(ascending: np.ndarray, start: np.ndarray, long_step: float) -> np.ndarray:
+    """For each sorted column, the greatest value before the first long step on the way up from `start`."""
+    tail = ascending[-int(_MOST_WILD * len(ascending)) - 1 :]
+    come = tail[:-1] - start
     is_long = (np.diff(tail, axis=0) / long_step > come) & (come > _ROUNDING * np.abs(tail[:-1]))
     return np.where(is_long, tail[:-1], tail[-1]).min(axis=0)
 
 
+def _tame_range(ascending: np.ndarray, long_step: float) -> tuple[np.ndarray, np.ndarray]:
+    most = int(_MOST_WILD * len(ascending))
+    mirrored = -ascending[::-1]
+    low = -_last_tame(mirrored, mirrored[most], long_step)
+    high = _last_tame(ascending, ascending[most], long_step)
+    # A bulk of one value has no width to measure a step by, so walk again from the other end.
+    low_again = -_last_tame(mirrored, -high, long_step)
+    high_again = _last_tame(ascending, low, long_step)
+    return np.maximum(low, low_again), np.minimum(high, high_again)
+
+
+def _is_flag(columns: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    rarer = np.minimum((columns == low).sum(axis=0), (columns == high).sum(axis=0))
+    return (rarer >= _COMMON) & ~((columns > low) & (columns < high)).any(axis=0)
+
+
 def _wild_in(columns: np.ndarray) -> np.ndarray:
     ascending = np.sort(columns, axis=0)
+    low, high = _tame_range(ascending, _LONG_STEP)
+    if (low == ascending[0]).all() and (high == ascending[-1]).all():
+        return np.zeros(columns.shape, bool)
     quarter = len(columns) // 4
-    long_step = np.where(ascending[quarter] == ascending[-quarter - 1], _LONG_STEP_IF_SPARSE, _LONG_STEP)
-    low = -_last_tame(-ascending[::-1], long_step)
-    high = _last_tame(ascending, long_step)
+    sparse = (ascending[quarter] == ascending[-quarter - 1]) & ~_is_flag(columns, low, high)
+    low[sparse], high[sparse] = _tame_range(ascending[:, sparse], _LONG_STEP_IF_SPARSE)
     wild = (columns < low) | (columns > high)
     for stepped in np.flatnonzero(wild.any(axis=0)):
         offsets = columns[:, stepped] - low[stepped]

@@ -29,7 +29,7 @@ from ..supervision.doubts import warn_of_doubts
 from ..supervision.pair_sets import BYTES_PER_PAIR, NO_PAIRS, DifferentClasses, SameClass
 from ..supervision.reader import Supervision, read_batch
 
-# %% ../../nbs/metric/pola.ipynb #589d760f
+# %% ../../nbs/metric/pola.ipynb #8c762228
 _SAMPLED_PAIRS = 100  # a batch's scales come from at most so many similar pairs, or one for each row if that is more
 _TRUSTED_PAIRS = 20  # with fewer, a column's similar differences may all be small by chance
 _MOST_DIFFERENCES = 3  # a column's scale, in root mean square differences of its similar pairs
@@ -66,6 +66,7 @@ class ColumnScales(ColumnMoments):
         scale = np.where(trusted, np.minimum(self.deviation, cap), self.deviation)
         return varies / np.where(varies, scale, 1) / np.sqrt(varies.sum())
 
+    @np.errstate(over="ignore")  # what overflows is clipped
     def applied(self, X: Rows) -> Rows:
         """The rows in these scales."""
         return np.clip((X - self.origin) * self.weights(), -_FARTHEST, _FARTHEST)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['chunklet_offsets', 'relevant_components', 'RCA']
 
-# %% ../../nbs/metric/rca.ipynb #87656a86
+# %% ../../nbs/metric/rca.ipynb #3ad3feae
 from typing import Self
 
 import numpy as np
@@ -13,8 +13,8 @@ import numpy as np
 from ..core.aliases import ColumnLike, Factor, Labels, Rows, TableLike, TuplesLike
 from ..core.reporting import warn
 from ..geometry.groups import class_means, components, only_equal_rows
-from ..geometry.whitening import whiten
-from .learner import Learner, check_ridge, warn_of_lost_directions
+from ..geometry.whitening import warn_of_lost_directions, whiten
+from .learner import Learner, check_ridge
 from .pair_learner import ridge_for_pairs
 from ..supervision.pair_sets import SameClass, Similar
 

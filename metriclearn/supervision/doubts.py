@@ -18,45 +18,63 @@ from ..geometry.scales import standardised
 from ..geometry.wild import wild_cells
 from .reader import Supervision
 
-# %% ../../nbs/supervision/doubts.ipynb #e2510c03
+# %% ../../nbs/supervision/doubts.ipynb #a21a672b
 _ROWS_LISTED = 5  # enough to look at
+_FEWEST_IN_FAR_CLASS = 3  # rows; fewer may all be wild by chance
+
+
+def _without_far_classes(wild: np.ndarray, labels: Labels) -> np.ndarray:
+    wild = wild.copy()
+    for label in np.unique(labels[wild.any(axis=1)]):
+        members = labels == label
+        if members.sum() >= _FEWEST_IN_FAR_CLASS:
+            wild[members] &= ~wild[members].all(axis=0)
+    return wild
 
 
 def warn_of_wild_cells(known: Supervision, columns: Sequence[str] = ()) -> None:
     """Warn if a row that is learned from has a wild cell. `columns` are the names of the columns, if they have any."""
     wild = wild_cells(known.rows) & known.judged()[:, None]
+    if known.labels is not None and wild.any():
+        wild = _without_far_classes(wild, known.labels)
     if not wild.any():
         return
     row, column = np.argwhere(wild)[0]
     name = repr(str(columns[column])) if len(columns) else column
-    others = np.flatnonzero(wild.any(axis=1))[1:]
+    n_in_table = len(wild) - known.n_points
+    value = f"{known.rows[row, column]:g}"
+    found = f"X has {value} in row {row}," if row < n_in_table else f"A point that is not a row of X has {value} in"
+    others = np.flatnonzero(wild[:n_in_table].any(axis=1))[1:]
     listed = ", ".join(map(str, others[:_ROWS_LISTED])) + (", …" if len(others) > _ROWS_LISTED else "")
     elsewhere = f" So do cells of {len(others):,} more row(s): {listed}." if len(others) else ""
     warn(
-        f"X has {known.rows[row, column]:g} in row {row}, column {name} (counting from 0), which lies far beyond the "
+        f"{found} column {name} (counting from 0), which lies far beyond the "
         f"rest of that column.{elsewhere} Such cells can decide the metric, and make the fit slow. If they are fill "
         "values or mistakes, drop those rows or impute the cells. If they are real, clip the column or take its logarithm.",
         DataWarning,
     )
 
-# %% ../../nbs/supervision/doubts.ipynb #ffb3f1fa
+# %% ../../nbs/supervision/doubts.ipynb #4c3aca9b
 _FEWEST_AMOUNTS = 20  # with fewer values, classes serve well even if they are amounts
 _BEYOND_CHANCE = 3  # standard errors, over the best that one of so many unrelated columns would reach
 _MANY_SINGLE = 1 / 3  # of the values
+_NEGATIVE_MARKS = ("-1", "-9", "-99", "-100", "-999", "-9999")
+_TEXT_MARKS = ("", "?", "nan", "NaN", "<NA>", "NA", "N/A", "n/a", "None", "null", "NULL")
 
 
 def _mark_for_no_label(names: Sequence[Hashable]) -> Hashable | None:
     spelled = {str(name).strip().removesuffix(".0"): name for name in names}
     negative = [text for text in spelled if text.startswith("-")]
-    if negative == ["-1"] and set(spelled) - {"-1", "1", "+1"}:
-        return spelled["-1"]
-    return next((spelled[text] for text in ("", "nan", "<NA>") if text in spelled), None)
+    signs = set(spelled) <= {"-1", "1", "+1"}
+    if len(negative) == 1 and negative[0] in _NEGATIVE_MARKS and not signs:
+        return spelled[negative[0]]
+    return next((spelled[text] for text in _TEXT_MARKS if text in spelled), None)
 
 
 def _two_spellings(names: Sequence[Hashable]) -> tuple[Hashable, Hashable] | None:
     seen: dict[str, Hashable] = {}
     for name in names:
-        text = " ".join(str(name).split())
+        text = " ".join(str(name).split()).removesuffix(".0")
         first = seen.setdefault(text.casefold() if len(text) > 1 else text, name)
         if first is not name:
             return first, name
@@ -68,7 +86,11 @@ def _are_amounts(X: Rows, labels: Labels, names: Sequence[Hashable]) -> bool:
     if k < _FEWEST_AMOUNTS or not all(isinstance(name, Real) for name in names):
         return False
     values = np.array(names, dtype=float)
-    if np.ptp(values) >= k and np.mean(np.bincount(labels) == 1) > _MANY_SINGLE:
+    sizes = np.bincount(labels)
+    consecutive = np.ptp(values) < k
+    if consecutive and np.ptp(sizes) <= 1:
+        return False
+    if not consecutive and np.mean(sizes == 1) > _MANY_SINGLE:
         return True
     means = class_means(X, labels)[np.unique(labels, return_index=True)[1]]
     if (means == means[0]).all():

@@ -20,7 +20,7 @@ from .labels import read_classes, read_numbers, require_both_kinds_of_pair
 from .pair_sets import NO_PAIRS, DifferentClasses, Dissimilar, ListedPairs, SameClass, Similar
 from .tuples import as_array, as_tuples
 
-# %% ../../nbs/supervision/reader.ipynb #88a9523f
+# %% ../../nbs/supervision/reader.ipynb #4cd352fd
 @dataclass(frozen=True, eq=False)
 class Supervision:
     """A table and what is known of its rows. What was not given, or not read, is None."""
@@ -33,6 +33,7 @@ class Supervision:
     triplets: np.ndarray | None = None  # (anchor, nearer, farther)
     quadruplets: np.ndarray | None = None  # (a, b, c, d): a is nearer to b than c is to d
     class_names: Sequence[Hashable] = ()  # what `y` calls each of the classes in `labels`
+    n_points: int = 0  # how many of the rows are points that are not in the table
 
     def judged(self) -> np.ndarray:
         """Whether anything is said about each row. With no judgements listed, every row counts."""
@@ -96,7 +97,7 @@ def _read_tuples(X: Rows, given: dict[str, TuplesLike | None]) -> tuple[Rows, di
         read[name] = _possible(numbers, name)
     return rows, read
 
-# %% ../../nbs/supervision/reader.ipynb #56441378
+# %% ../../nbs/supervision/reader.ipynb #8a3c07eb
 def _require_y(y: ColumnLike | None, needed: dict[str, TuplesLike | None]) -> ColumnLike:
     if y is None:
         others = f", or {' and '.join(needed)}" if needed else ""
@@ -116,7 +117,7 @@ def read_supervision(
     if "dissimilar" in tuples and only_equal_rows(rows, tuples["dissimilar"]):
         raise ValueError("Every dissimilar pair is of two equal rows, which no metric can part. Check dissimilar.")
     if given and len(given) == len(needed):
-        return Supervision(rows, **tuples)
+        return Supervision(rows, n_points=len(rows) - len(X), **tuples)
     y = _require_y(y, needed)
     if len(rows) > len(X):
         missing = " and ".join(name for name in needed if name not in given)
@@ -127,14 +128,14 @@ def read_supervision(
     require_both_kinds_of_pair(labels, names)
     return Supervision(rows, labels=labels, class_names=names, **tuples)
 
-# %% ../../nbs/supervision/reader.ipynb #97854437
+# %% ../../nbs/supervision/reader.ipynb #fc487d64
 def read_batch(X: Rows, y: ColumnLike | None = None, **taken: TuplesLike | None) -> Supervision:
     """As `read_supervision`, but any kind may be missing or empty, and `y` is read only if none is given."""
     given = {name: tuples for name, tuples in taken.items() if tuples is not None}
     if given:
         filled: dict[str, TuplesLike | None] = {name: each for name, each in given.items() if as_array(each, name).size}
         rows, tuples = _read_tuples(X, filled or taken)  # if all are empty, reading the first raises
-        return Supervision(rows, **tuples)
+        return Supervision(rows, n_points=len(rows) - len(X), **tuples)
     labels, names = read_classes(_require_y(y, taken), len(X))
     if len(X) < 2:
         raise ValueError("X has 1 sample, and labels need two to make a pair. Give more rows in each batch.")

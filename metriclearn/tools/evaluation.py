@@ -164,8 +164,24 @@ def _folds(known: Supervision, cv: Any, n_neighbors: int, seed: int) -> list[Any
     kinds = 2 * np.isin(copy_of, copy_of[similar]) + np.isin(copy_of, copy_of[dissimilar])
     return [_PairFold(train, test, similar, dissimilar) for train, test in _splits(cv, X, kinds, copy_of, seed)]
 
-# %% ../../nbs/tools/evaluation.ipynb #f9188675
+# %% ../../nbs/tools/evaluation.ipynb #d6b6069a
 _MANY_UNSEEN = 0.1  # of the held-out rows; fewer add a little to every method's error, and leave the ranking
+_MANY_COPIED = 0.2  # of the held-out rows; real tables often have a tenth
+_BY_CHANCE = 1e-3  # copies of a row that independent columns would give; related ones give some hundred times more
+
+
+def _warn_of_copied_rows(X: Rows, folds: list[_LabelFold]) -> None:
+    copy_of = first_equal_row(X)
+    copied = np.concatenate([np.isin(copy_of[fold.test], copy_of[fold.train]) for fold in folds]).mean()
+    if copied <= _MANY_COPIED:
+        return
+    shares = (np.unique(column, return_counts=True)[1] / len(X) for column in X.T)
+    chance_of_equal_rows = np.prod([share @ share for share in shares])
+    if len(X) * chance_of_equal_rows < _BY_CHANCE:
+        warn(
+            f"{copied:.0%} of the held-out rows have an exact copy among the training rows, so the scores flatter every "
+            "method. Drop the repeats, or give cv splits that keep them together."
+        )
 
 
 def _share_unseen(folds: list[_LabelFold]) -> float:
@@ -300,7 +316,7 @@ def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
             row[f"{score}_std"] = float(values.mean(axis=1).std(ddof=1))
     return row
 
-# %% ../../nbs/tools/evaluation.ipynb #54079e12
+# %% ../../nbs/tools/evaluation.ipynb #003ab839
 def compare(
     X: TableLike,
     y: ColumnLike | None = None,
@@ -370,6 +386,7 @@ def compare(
     warn_of_doubts(known, opened.names or (), whole=False)
     if known.labels is not None:
         _warn_of_empty_scores(folds)
+        _warn_of_copied_rows(known.rows, folds)
     rows = known.rows
     table = pd.DataFrame(rows, columns=opened.names or opened.columns) if opened.columns else rows
     baselines = _baselines(rows.shape[1], seed)
