@@ -224,7 +224,7 @@ def _open_frame(frame: nw.DataFrame, name: str, features: Collection[str] = ()) 
     )
     return Table(frame, name, tuple(schema), lengths, tuple(map(_kind, schema.values())))
 
-# %% ../../nbs/core/tables.ipynb #7c94fb79
+# %% ../../nbs/core/tables.ipynb #c5bfe1f9
 _NOT_ROWS = {
     "Sketch": "Give a sketch to fit_sketch, or add it to another with +.",
     "dict": "If it holds columns, pass pandas.DataFrame of it.",
@@ -255,7 +255,7 @@ def _disk_shuffles(collection: Any) -> frozenset[str]:
 def warn_if_shuffled_apart(*given: Any) -> None:
     """Warn if things that should match row for row may each come in an order of their own."""
     collections = [each for each in given if is_dask(each)]
-    computed = [each for each in given if each is not None and not is_dask(each)]
+    computed = [each for each in given if not (is_dask(each) or isinstance(each, str | None))]
     with_array = len(collections) > 1 and any(hasattr(each, "chunks") for each in collections)
     if not (computed or with_array):
         return
