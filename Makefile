@@ -29,7 +29,7 @@ export: $(VENV)/.dev
 # Run notebooks and store their outputs: all of them, or `make refresh NOTEBOOKS=nbs/course/04_lmnn.ipynb`.
 NOTEBOOKS ?= $(wildcard nbs/*.ipynb nbs/*/*.ipynb)
 refresh: export
-	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN $(NOTEBOOKS)
+	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN --NotebookClient.coalesce_streams=True $(NOTEBOOKS)
 	$(MAKE) export
 
 # Beside the peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.

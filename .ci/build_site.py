@@ -85,18 +85,9 @@ def entry(name: str) -> str:
     """The reference entry of a public name, from its docstring."""
     thing = getattr(metriclearn, name)
     doc = NumpyDocString(inspect.getdoc(thing))
-    lines = [
-        f"## {name}",
-        "",
-        *doc["Summary"],
-        "",
-        *doc["Extended Summary"],
-        "",
-        "```python",
-        call(name, thing),
-        "```",
-        "",
-    ]
+    is_warning = inspect.isclass(thing) and issubclass(thing, Warning)  # it is filtered, and never called
+    usage = [] if is_warning else ["```python", call(name, thing), "```", ""]
+    lines = [f"## {name}", "", *doc["Summary"], "", *doc["Extended Summary"], "", *usage]
     for section in ("Parameters", "Returns", "Attributes"):
         lines += [f"**{section}**", ""] * bool(doc[section])
         for item in doc[section]:

@@ -59,13 +59,13 @@ def __getattr__(name: str) -> Any:
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
-# %% ../nbs/api.ipynb #aa956e13
+# %% ../nbs/api.ipynb #acd62291
 def _is_ours(thing: object) -> bool:
     return isinstance(thing, type) and thing.__module__.startswith("metriclearn.")
 
 
 __all__ = [*(name for name, thing in list(globals().items()) if _is_ours(thing)), *_ON_FIRST_USE]
-import_module("metriclearn.released")  # puts the old paths in place
+_released = import_module("metriclearn.released")  # puts the old paths in place
 
 # %% ../nbs/api.ipynb #5442bc11
 __doc__ = """Learn a distance from data, and cluster more rows than fit in memory.

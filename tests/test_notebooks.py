@@ -30,3 +30,9 @@ def test_checks_hold_for_the_exported_module(path, monkeypatch, tmp_path):
         for number, cell in enumerate(checks):
             exec(compile(cell, f"{path.name}, check {number}", "exec"), namespace)
     plt.close("all")
+
+
+def test_no_page_shows_a_warning_or_an_error():
+    for path in [*NBS.glob("*.ipynb"), *NBS.glob("[!.]*/*.ipynb")]:
+        outputs = [output for cell in nbformat.read(path, as_version=4).cells for output in cell.get("outputs", [])]
+        assert not [output for output in outputs if output.get("name") == "stderr" or "traceback" in output], path

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DataWarning', 'warn', 'progress_bar']
 
-# %% ../../nbs/core/reporting.ipynb #2ba1435f
+# %% ../../nbs/core/reporting.ipynb #96f57842
 import sys
 import warnings
 from itertools import takewhile
@@ -13,7 +13,10 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
-from tqdm.auto import tqdm
+from tqdm import TqdmWarning
+
+with warnings.catch_warnings(action="ignore", category=TqdmWarning):  # without ipywidgets, a text bar will do
+    from tqdm.auto import tqdm
 
 # %% ../../nbs/core/reporting.ipynb #39a6123a
 _GO_BETWEENS = {"metriclearn", "sklearn", "joblib", "contextlib"}
