@@ -26,7 +26,7 @@ from .aliases import ColumnLike, Rows, TableLike
 from .reporting import DataWarning, warn
 from .runtime import BLOCK_ROWS, blocks, require_memory
 
-# %% ../../nbs/core/tables.ipynb #2288600d
+# %% ../../nbs/core/tables.ipynb #f1a2dc35
 def _in_narwhals(data: Any) -> Any:
     """A frame or a column under Narwhals' interface. Anything else comes back as it is."""
     if isinstance(data, np.ndarray):  # the commonest case, and Narwhals would try every library on it first
@@ -40,7 +40,9 @@ def _in_narwhals(data: Any) -> Any:
 
 
 def column_values(column: ColumnLike) -> np.ndarray:
-    """The values of a column as an array, with NaN for each null."""
+    """The values of a column as an array, with NaN for each null or masked entry."""
+    if np.ma.is_masked(column):
+        return np.ma.asarray(column, dtype=object).filled(np.nan)
     series = _in_narwhals(column)
     if isinstance(series, nw.DataFrame) and series.shape[1] == 1:
         return column_values(series[:, 0])[:, None]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Solver', 'check_ridge', 'Learner', 'start_from', 'IterativeLearner', 'ConvexLearner']
 
-# %% ../../nbs/metric/learner.ipynb #876003d3
+# %% ../../nbs/metric/learner.ipynb #c2c5e3ed
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +19,7 @@ from ..core.aliases import ColumnLike, Factor, Rows, TableLike, TuplesLike
 from ..core.reporting import progress_bar, warn
 from ..core.tables import in_memory
 from ..core.validation import check_count, check_number, check_switch
-from ..geometry.whitening import LOST_DIRECTIONS, TO_RESOLVE, Whitening, warn_of_lost_directions
+from ..geometry.whitening import LOST_DIRECTIONS, TO_RESOLVE, Whitening
 from ..methods.certificate import Bracket, Step, Tracker
 from .mahalanobis import Mahalanobis
 from ..supervision.doubts import warn_of_doubts
@@ -72,7 +72,7 @@ class Learner(Mahalanobis):
         tags.target_tags.required = True
         return tags
 
-# %% ../../nbs/metric/learner.ipynb #7432ff99
+# %% ../../nbs/metric/learner.ipynb #26275f14
 _Kind = TypeVar("_Kind", bound=Tracker)  # the kind of tracker that a learner's solver reports to
 _Other = TypeVar("_Other", bound=Tracker)
 Solver = Callable[[Factor, _Kind], None]
@@ -104,8 +104,8 @@ class IterativeLearner(Learner, Generic[_Kind]):
         tracker = self._run(solve, start, cast(type[_Kind], self._tracker), self.tol)
         if white.lossy and isinstance(tracker, Bracket):
             tracker.withhold(LOST_DIRECTIONS)
-        elif white.lossy:
-            warn_of_lost_directions()
+        else:
+            white.warn_if_lossy()
         self._conclude(tracker, sampled)
         self._solution = white.to_raw(tracker.factor)
         self._store_factor(self._solution, X, rotate=tracker.factor.ndim == 2)  # a diagonal metric keeps its axes

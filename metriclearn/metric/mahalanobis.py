@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Mahalanobis', 'rows_for', 'judged_distances']
 
-# %% ../../nbs/metric/mahalanobis.ipynb #2859b5f8
+# %% ../../nbs/metric/mahalanobis.ipynb #def6e2eb
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -23,7 +23,7 @@ from ..core.runtime import require_memory, threads
 from ..core.tables import in_memory, open_table
 from ..core.validation import check_count
 from ..geometry.scales import centred
-from ..geometry.whitening import warn_of_lost_directions, whiten
+from ..geometry.whitening import whiten
 from ..geometry.wild import tamed
 from ..methods.mahalanobis import distance, factorise, ordered
 from .threshold import best_threshold, distances_by_kind
@@ -31,7 +31,7 @@ from ..supervision.doubts import warn_of_wild_cells
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.tuples import as_points
 
-# %% ../../nbs/metric/mahalanobis.ipynb #c8f7ce5f
+# %% ../../nbs/metric/mahalanobis.ipynb #7c76233c
 class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """A Mahalanobis distance, and the base of every learner. On its own, `fit` whitens.
 
@@ -72,8 +72,7 @@ class Mahalanobis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             if self.matrix is None:
                 warn_of_wild_cells(Supervision(rows), getattr(self, "feature_names_in_", ()))
                 white = whiten(rows, lambda Z: centred(Z) / (len(rows) - 1), ridge=lambda d: 0)
-                if white.lossy:
-                    warn_of_lost_directions()
+                white.warn_if_lossy()
                 self._store_factor(white.forward, rows)
             elif len(L := factorise(self.matrix)) == rows.shape[1]:
                 self.components_ = L

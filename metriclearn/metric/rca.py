@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['chunklet_offsets', 'relevant_components', 'RCA']
 
-# %% ../../nbs/metric/rca.ipynb #3ad3feae
+# %% ../../nbs/metric/rca.ipynb #c065f61b
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ..core.aliases import ColumnLike, Factor, Labels, Rows, TableLike, TuplesLike
 from ..core.reporting import warn
 from ..geometry.groups import class_means, components, only_equal_rows
-from ..geometry.whitening import warn_of_lost_directions, whiten
+from ..geometry.whitening import whiten
 from .learner import Learner, check_ridge
 from .pair_learner import ridge_for_pairs
 from ..supervision.pair_sets import SameClass, Similar
@@ -24,7 +24,7 @@ def chunklet_offsets(X: Rows, chunklets: Labels) -> np.ndarray:
     sizes = np.bincount(chunklets)
     return (X - class_means(X, chunklets)) / sizes[sizes > 1].sum()
 
-# %% ../../nbs/metric/rca.ipynb #1ef06f51
+# %% ../../nbs/metric/rca.ipynb #312ac6b0
 def relevant_components(X: Rows, chunklets: Labels, ridge: float | None) -> Factor:
     """A factor of C⁻¹, in the span of the rows. A `ridge` of None is chosen from the number of independent offsets."""
     independent = len(X) - int(chunklets.max()) - 1
@@ -34,8 +34,7 @@ def relevant_components(X: Rows, chunklets: Labels, ridge: float | None) -> Fact
             f"With ridge={ridge or 0:g}, RCA's problem is unbounded: the rows vary in {len(white.free)} direction(s) "
             "in which no chunklet does. Set ridge='auto'."
         )
-    if white.lossy:
-        warn_of_lost_directions()
+    white.warn_if_lossy()
     return white.forward
 
 # %% ../../nbs/metric/rca.ipynb #c257643f

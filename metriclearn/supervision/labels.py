@@ -16,7 +16,7 @@ from ..core.aliases import ColumnLike, Labels
 from ..core.reporting import warn
 from ..core.tables import as_table, column_values
 
-# %% ../../nbs/supervision/labels.ipynb #4a4756e2
+# %% ../../nbs/supervision/labels.ipynb #93618809
 def _several(found: str, noun: str) -> ValueError:
     return ValueError(
         f"{found}, but y should be a 1d array of one {noun} for each row. For one-hot columns, give y.argmax(axis=1). "
@@ -36,8 +36,6 @@ def one_for_each_row(y: ColumnLike, n_rows: int, noun: str = "label") -> np.ndar
         warn(
             "A column-vector y was passed when a 1d array was expected. Its one column is used.", DataConversionWarning
         )
-    if np.ma.is_masked(values):
-        values = np.where(np.ma.getmaskarray(values), np.array(None), values)
     values = column_or_1d(np.asarray(values))
     if len(values) != n_rows:
         raise ValueError(f"y has {len(values)} {noun}s but X has {n_rows} rows. Give one {noun} for each row.")
