@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api.ipynb #283a2cee
+# %% ../nbs/api.ipynb #d0b60d2b
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 from .metric.lmnn import LMNN as LMNN
 from .metric.pgdm import PGDM as PGDM
 from .metric.dml_eig import DMLEig as DMLEig
+from .metric.rfm import RFM as RFM
+from .metric.cosine_adapter import CosineAdapter as CosineAdapter
 from .metric.rca import RCA as RCA
 from .metric.pola import POLA as POLA
 from .metric.mahalanobis import Mahalanobis as Mahalanobis
@@ -23,10 +25,14 @@ from .core.reporting import DataWarning as DataWarning
 
 # isort: on
 
-# %% ../nbs/api.ipynb #8b9e2630
+# %% ../nbs/api.ipynb #d9c1fa18
 if TYPE_CHECKING:
     from metriclearn.compressive.mixtures import CompressiveGaussianMixture as CompressiveGaussianMixture
     from metriclearn.compressive.mixtures import CompressiveKMeans as CompressiveKMeans
+    from metriclearn.tasks.auto_metric import AutoMetric as AutoMetric
+    from metriclearn.tasks.loading import load as load
+    from metriclearn.tasks.predictors import MetricClassifier as MetricClassifier
+    from metriclearn.tasks.predictors import MetricRegressor as MetricRegressor
     from metriclearn.tools.evaluation import compare as compare
     from metriclearn.tools.plots import plot_comparison as plot_comparison
     from metriclearn.tools.plots import plot_distances as plot_distances
@@ -37,6 +43,10 @@ if TYPE_CHECKING:
     from metriclearn.tools.plots import plot_weights as plot_weights
 
 _ON_FIRST_USE = {
+    "AutoMetric": "tasks.auto_metric",
+    "MetricClassifier": "tasks.predictors",
+    "MetricRegressor": "tasks.predictors",
+    "load": "tasks.loading",
     "CompressiveKMeans": "compressive.mixtures",
     "CompressiveGaussianMixture": "compressive.mixtures",
     "compare": "tools.evaluation",
@@ -67,11 +77,14 @@ def _is_ours(thing: object) -> bool:
 __all__ = [*(name for name, thing in list(globals().items()) if _is_ours(thing)), *_ON_FIRST_USE]
 _released = import_module("metriclearn.released")  # puts the old paths in place
 
-# %% ../nbs/api.ipynb #5442bc11
+# %% ../nbs/api.ipynb #8c9304ed
 __doc__ = """Learn a distance from data, and cluster more rows than fit in memory.
 
-Metrics: LMNN for nearest neighbours, from labels or triplets. DMLEig and PGDM for clustering, from labels or pairs.
-RCA from similar pairs alone. POLA for a stream of pairs. `compare` says whether any of them helps.
+Start with AutoMetric for a raw table, CosineAdapter for embeddings, and MetricClassifier or MetricRegressor to predict.
+`compare` says whether they help, and `load` opens what `save` wrote.
+
+The learners behind them: LMNN for nearest neighbours, from labels or triplets. RFM for classes or numbers. DMLEig and PGDM
+for clustering, from labels or pairs. RCA from similar pairs alone. POLA for a stream of pairs.
 
 Sketches: Sketch summarises rows in one pass. CompressiveKMeans and CompressiveGaussianMixture learn from it.
 """

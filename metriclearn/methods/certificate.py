@@ -91,7 +91,7 @@ class Tracker:
     def _now(self) -> Step:
         return Step(self.n_iter, time.perf_counter() - self.began, self.objective, self.sign * np.inf, 1.0)
 
-# %% ../../nbs/methods/certificate.ipynb #05fa8544
+# %% ../../nbs/methods/certificate.ipynb #6debbab2
 _ROUNDING = 1e-8  # of a gap: objective and bound are different long sums, and may agree to only half their digits
 _NARROWED = 0.999  # a round that leaves more of the gap than this has made no progress
 _PATIENCE = 12  # rounds without progress; a working set may take several to recover from one setback
@@ -117,7 +117,7 @@ class Certificate:
     history : tuple
         Named tuples `(iteration, seconds, objective, bound, gap)`, from the first iteration to the last.
     sampled : bool
-        Whether a sample stood in for the pairs. If so, the proof is about that sample.
+        Whether a sample stood in for the rows or the pairs. If so, the proof is about that sample.
     multipliers : tuple of two arrays, or None
         With `keep_multipliers=True`: the triplets or pairs as row numbers, and their non-zero dual weights.
     withheld : str or None
@@ -144,8 +144,8 @@ class Certificate:
         if self.withheld:
             return f"<p><b>Certificate:</b> nothing is proved, since {self.withheld}.</p>"
         verdict = "converged" if self.converged else "<b>not converged</b>"
-        pairs = ", on a sample of the pairs" if self.sampled else ""
-        claim = "nothing is proved" if self.gap < -_ROUNDING else f"within {100 * self.gap:.2g}% of the optimum{pairs}"
+        sample = ", on a sample" if self.sampled else ""
+        claim = "nothing is proved" if self.gap < -_ROUNDING else f"within {100 * self.gap:.2g}% of the optimum{sample}"
         return (
             f"<p><b>Certificate:</b> {claim} ({verdict}). Objective {self.objective:.6g}, bound {self.bound:.6g}.</p>"
         )

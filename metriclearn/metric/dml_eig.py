@@ -43,7 +43,7 @@ def without_equal_rows(problem: Problem, nu: float) -> Problem:
     warn(f"Dropped {len(pairs) - len(distinct)} of the {len(pairs)} dissimilar pairs: their rows are equal.")
     return replace(problem, dissimilar=ListedPairs(distinct), share=max(1, nu * len(distinct)))
 
-# %% ../../nbs/metric/dml_eig.ipynb #10dad79c
+# %% ../../nbs/metric/dml_eig.ipynb #f9dd8f85
 _SOLVERS = {"auto": solve_by_working_set, "frank-wolfe": solve_by_frank_wolfe}
 _BYTES_PER_HELD_PAIR = 150  # its rows, number, distance and weights, in this round and the last
 
@@ -61,6 +61,8 @@ class DMLEig(PairLearner):
         With labels, use only each row's nearest rows of its class and of other classes. By default, all pairs.
     max_pairs : int or None, default=200000
         Past this many dissimilar pairs, a sample stands in for them. None uses them all.
+    max_rows : int, optional
+        Past this many rows, a sample that keeps the rare classes stands in. By default, all are used.
     n_components : int, optional
         Keep this many dimensions.
     solver : {"auto", "frank-wolfe"}, default="auto"
@@ -78,7 +80,7 @@ class DMLEig(PairLearner):
     progress : bool, default=True
         Show a bar for a fit that takes over two seconds.
     random_state : int, default=0
-        Seeds the sample of pairs.
+        Seeds the samples of rows and of pairs.
 
     Attributes
     ----------
@@ -86,6 +88,8 @@ class DMLEig(PairLearner):
         The factor L, with M = LᵀL.
     certificate_ : Certificate
         The mean of the smallest squared distances at full rank, and a bound over it.
+    sample_indices_ : ndarray or None
+        The positions in X of the rows that stood in, if a sample did. Multipliers number these rows.
     n_iter_ : int
         Iterations taken.
 
@@ -103,6 +107,7 @@ class DMLEig(PairLearner):
         ridge: float | str = "auto",
         n_neighbors: int | None = None,
         max_pairs: int | None = 200_000,
+        max_rows: int | None = None,
         n_components: int | None = None,
         solver: str = "auto",
         tol: float = 1e-2,
@@ -117,6 +122,7 @@ class DMLEig(PairLearner):
         self.ridge = ridge
         self.n_neighbors = n_neighbors
         self.max_pairs = max_pairs
+        self.max_rows = max_rows
         self.n_components = n_components
         self.solver = solver
         self.tol = tol

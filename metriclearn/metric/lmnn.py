@@ -25,7 +25,7 @@ from ..solvers.lmnn import refine_factor, solve_by_subgradient, solve_by_working
 from ..supervision.neighbours import as_targets, distinct_neighbours, space_for_targets
 from ..supervision.triplets import LabelTriplets, ListedTriplets, Triplets
 
-# %% ../../nbs/metric/lmnn.ipynb #b9c1ada1
+# %% ../../nbs/metric/lmnn.ipynb #0d91dc2f
 _SOLVERS = {"auto": solve_by_working_set, "subgradient": solve_by_subgradient}
 _ROUGH_TOL = 1e-2  # the default tol: an earlier pass only chooses targets, so it is never solved more closely
 _COLLAPSED = 0.05  # of the margin; rows that all lie this close are in one place
@@ -53,6 +53,8 @@ class LMNN(ConvexLearner):
         How often to solve. Each later pass finds its targets under the metric of the one before. Triplets take one pass.
     ridge : "auto" or float, default="auto"
         A penalty on the trace of M on standardised columns, in multiples of the mean pull. "auto" is 3d/n.
+    max_rows : int, optional
+        Past this many rows, a sample that keeps the rare classes stands in. By default, all are used.
     n_components : int, optional
         Keep this many dimensions, and refine them.
     solver : {"auto", "subgradient"}, default="auto"
@@ -70,7 +72,7 @@ class LMNN(ConvexLearner):
     progress : bool, default=True
         Show a bar for a fit that takes over two seconds.
     random_state : int, default=0
-        Seeds the thinning of a very large working set.
+        Seeds the sample of rows, and the thinning of a very large working set.
 
     Attributes
     ----------
@@ -80,6 +82,8 @@ class LMNN(ConvexLearner):
         The loss of the last pass at full rank, and a bound under it.
     targets_ : ndarray of shape (n_rows, n_neighbors), or None after triplets
         The targets of the last pass. In a class with too few distinct rows, a row names itself.
+    sample_indices_ : ndarray or None
+        The positions in X of the rows that stood in, if a sample did. `targets_` and multipliers number these rows.
     n_iter_ : int
         Iterations in the last pass.
 
@@ -100,6 +104,7 @@ class LMNN(ConvexLearner):
         push_weight: float = 0.5,
         n_passes: int = 2,
         ridge: float | str = "auto",
+        max_rows: int | None = None,
         n_components: int | None = None,
         solver: str = "auto",
         tol: float = 1e-2,
@@ -114,6 +119,7 @@ class LMNN(ConvexLearner):
         self.push_weight = push_weight
         self.n_passes = n_passes
         self.ridge = ridge
+        self.max_rows = max_rows
         self.n_components = n_components
         self.solver = solver
         self.tol = tol
@@ -142,6 +148,8 @@ class LMNN(ConvexLearner):
         if targets is not None and triplets is not None:
             raise ValueError("Give targets with labels, or triplets, but not both.")
         with self._learning(X, y, triplets=triplets) as known:
+            if targets is not None and known.positions is not None:
+                raise ValueError("targets names rows that a sample would leave out. With targets, set max_rows=None.")
             if known.labels is not None:
                 self._fit_labels(known.rows, known.labels, targets)
             elif known.triplets is not None:

@@ -16,7 +16,7 @@ from .pair_learner import PairLearner, above_floor
 from ..solvers.pgdm import Problem, solve_by_projected_gradient, solve_on_factor
 from ..supervision.pair_sets import ListedPairs
 
-# %% ../../nbs/metric/pgdm.ipynb #506b8cf9
+# %% ../../nbs/metric/pgdm.ipynb #d3a2e752
 _SOLVERS = {"auto": solve_on_factor, "projected-gradient": solve_by_projected_gradient}
 
 
@@ -35,6 +35,8 @@ class PGDM(PairLearner):
         Past this many dissimilar pairs, a sample stands in for them. None uses them all.
     diagonal : bool, default=False
         Weigh the columns without mixing them.
+    max_rows : int, optional
+        Past this many rows, a sample that keeps the rare classes stands in. By default, all are used.
     n_components : int, optional
         Keep this many dimensions.
     solver : {"auto", "projected-gradient"}, default="auto"
@@ -50,7 +52,7 @@ class PGDM(PairLearner):
     progress : bool, default=True
         Show a bar for a fit that takes over two seconds.
     random_state : int, default=0
-        Seeds the sample of pairs.
+        Seeds the samples of rows and of pairs.
 
     Attributes
     ----------
@@ -58,6 +60,8 @@ class PGDM(PairLearner):
         The factor L, with M = LᵀL.
     certificate_ : Certificate
         The mean dissimilar distance at full rank, and a bound over it.
+    sample_indices_ : ndarray or None
+        The positions in X of the rows that stood in, if a sample did.
     n_iter_ : int
         Iterations taken.
 
@@ -76,6 +80,7 @@ class PGDM(PairLearner):
         n_neighbors: int | None = None,
         max_pairs: int | None = 200_000,
         diagonal: bool = False,
+        max_rows: int | None = None,
         n_components: int | None = None,
         solver: str = "auto",
         tol: float = 1e-2,
@@ -90,6 +95,7 @@ class PGDM(PairLearner):
         self.n_neighbors = n_neighbors
         self.max_pairs = max_pairs
         self.diagonal = diagonal
+        self.max_rows = max_rows
         self.n_components = n_components
         self.solver = solver
         self.tol = tol

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['ColumnScales', 'Stream', 'open_stream', 'balanced_pairs', 'shuffled', 'POLA']
 
-# %% ../../nbs/metric/pola.ipynb #036382c7
+# %% ../../nbs/metric/pola.ipynb #74169936
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from ..core.aliases import ColumnLike, Factor, Pairs, Rows, SeedLike, TableLike, TuplesLike
-from ..core.estimators import all_or_nothing
+from ..core.estimators import all_or_nothing, open_for
 from ..core.moments import ColumnMoments
 from ..core.reporting import progress_bar
 from ..core.runtime import blocks, lock_of, require_memory, threads
@@ -22,8 +22,8 @@ from ..geometry.scales import shared_rounding
 from ..geometry.whitening import spanning_axes
 from ..geometry.wild import tamed
 from ..methods.sdp import root
+from .base import rows_in
 from .learner import Learner
-from .mahalanobis import rows_for
 from ..solvers.pola import learn_pairs
 from ..supervision.doubts import warn_of_doubts
 from ..supervision.pair_sets import BYTES_PER_PAIR, NO_PAIRS, DifferentClasses, SameClass
@@ -161,7 +161,7 @@ def shuffled(similar: Pairs, dissimilar: Pairs, n_passes: int, rng: np.random.Ge
     order = np.concatenate([rng.permutation(len(pairs)) for _ in range(n_passes)])
     return pairs[order], np.where(order < len(similar), 1.0, -1.0)
 
-# %% ../../nbs/metric/pola.ipynb #6ab81246
+# %% ../../nbs/metric/pola.ipynb #92d081de
 _MOST_PASSES = 20  # over given pairs; more would only fit a few pairs more tightly
 _PAIRS_PER_ROW = 5  # of each kind, from a labelled batch
 
@@ -175,10 +175,12 @@ class POLA(Learner):
         The relaxation. A larger one takes shorter steps, and trusts each pair less. 0 obeys each in full.
     n_steps : int, default=10000
         How many pairs `fit` draws from labels. Given pairs are all used, and repeated up to 20 times to come near it.
+    max_rows : int, optional
+        Past this many rows, a sample that keeps the rare classes stands in. By default, all are used.
     progress : bool, default=True
         Show a bar for a fit that takes over two seconds.
     random_state : int, default=0
-        Seeds the draw and the order of the pairs.
+        Seeds the sample of rows, and the draw and the order of the pairs.
 
     Attributes
     ----------
@@ -186,6 +188,8 @@ class POLA(Learner):
         The factor L of the mean iterate, with M = LᵀL.
     threshold_ : float
         The learned distance, not squared, up to which `predict_same` says yes.
+    sample_indices_ : ndarray or None
+        The positions in X of the rows that stood in, if a sample did.
     n_iter_ : int
         Pairs seen so far, counting repeats.
 
@@ -200,10 +204,17 @@ class POLA(Learner):
     _stream: Stream
 
     def __init__(
-        self, gamma: float = 10.0, *, n_steps: int = 10_000, progress: bool = True, random_state: SeedLike = 0
+        self,
+        gamma: float = 10.0,
+        *,
+        n_steps: int = 10_000,
+        max_rows: int | None = None,
+        progress: bool = True,
+        random_state: SeedLike = 0,
     ) -> None:
         self.gamma = gamma
         self.n_steps = n_steps
+        self.max_rows = max_rows
         self.progress = progress
         self.random_state = random_state
 
@@ -245,7 +256,13 @@ class POLA(Learner):
         with lock_of(self):
             if hasattr(self, "_stream"):
                 with all_or_nothing(self), threads(None):
-                    self._go_on(self._stream, read_batch(rows_for(self, X), y, similar=similar, dissimilar=dissimilar))
+                    rows = rows_in(self, open_for(self, X))
+                    self._go_on(self._stream, read_batch(rows, y, similar=similar, dissimilar=dissimilar))
+            elif hasattr(self, "components_"):
+                raise ValueError(
+                    "This POLA came from a metric file, which does not hold its stream, so partial_fit would forget all "
+                    "that it learned. Call fit to start afresh. To keep a stream going, pickle the estimator."
+                )
             else:
                 with self._fitting(X, min_rows=1) as rows:
                     self._go_on(None, read_batch(rows, y, similar=similar, dissimilar=dissimilar))

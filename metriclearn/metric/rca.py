@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['chunklet_offsets', 'relevant_components', 'RCA']
 
-# %% ../../nbs/metric/rca.ipynb #c065f61b
+# %% ../../nbs/metric/rca.ipynb #2254e54e
 from typing import Self
 
 import numpy as np
 
-from ..core.aliases import ColumnLike, Factor, Labels, Rows, TableLike, TuplesLike
+from ..core.aliases import ColumnLike, Factor, Labels, Rows, SeedLike, TableLike, TuplesLike
 from ..core.reporting import warn
 from ..geometry.groups import class_means, components, only_equal_rows
 from ..geometry.whitening import whiten
@@ -37,7 +37,7 @@ def relevant_components(X: Rows, chunklets: Labels, ridge: float | None) -> Fact
     white.warn_if_lossy()
     return white.forward
 
-# %% ../../nbs/metric/rca.ipynb #c257643f
+# %% ../../nbs/metric/rca.ipynb #e1982869
 class RCA(Learner):
     """Relevant component analysis: the inverse of the scatter within groups of rows that belong together.
 
@@ -47,11 +47,17 @@ class RCA(Learner):
         Keep this many dimensions. With labels and no ridge, they are Fisher's discriminants.
     ridge : "auto" or float, default="auto"
         Shrinks the metric towards standardised columns. "auto" fades as pairs come in; 0 is the published method.
+    max_rows : int, optional
+        Past this many rows, a sample that keeps the rare classes stands in. By default, all are used.
+    random_state : int, default=0
+        Seeds that sample.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_features)
         The factor L, with M = LᵀL.
+    sample_indices_ : ndarray or None
+        The positions in X of the rows that stood in, if a sample did.
     n_iter_ : int
         Always 1, since the solution has a closed form.
 
@@ -63,9 +69,18 @@ class RCA(Learner):
     True
     """
 
-    def __init__(self, n_components: int | None = None, *, ridge: float | str = "auto") -> None:
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        ridge: float | str = "auto",
+        max_rows: int | None = None,
+        random_state: SeedLike = 0,
+    ) -> None:
         self.n_components = n_components
         self.ridge = ridge
+        self.max_rows = max_rows
+        self.random_state = random_state
 
     def fit(
         self,

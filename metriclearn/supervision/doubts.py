@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['warn_of_wild_cells', 'warn_of_odd_labels', 'warn_if_new_rows_will_drift', 'warn_of_doubts']
 
-# %% ../../nbs/supervision/doubts.ipynb #557cc43b
+# %% ../../nbs/supervision/doubts.ipynb #0c6e2be8
 from collections.abc import Hashable, Sequence
-from numbers import Real
 
 import numpy as np
 
 from ..core.aliases import Labels, Rows
 from ..core.reporting import DataWarning, warn
-from ..geometry.groups import class_means
 from ..geometry.scales import standardised
 from ..geometry.wild import wild_cells
+from .labels import are_amounts
 from .reader import Supervision
 
-# %% ../../nbs/supervision/doubts.ipynb #a21a672b
+# %% ../../nbs/supervision/doubts.ipynb #7ea32111
 _ROWS_LISTED = 5  # enough to look at
 _FEWEST_IN_FAR_CLASS = 3  # rows; fewer may all be wild by chance
 
@@ -43,8 +42,11 @@ def warn_of_wild_cells(known: Supervision, columns: Sequence[str] = ()) -> None:
     name = repr(str(columns[column])) if len(columns) else column
     n_in_table = len(wild) - known.n_points
     value = f"{known.rows[row, column]:g}"
-    found = f"X has {value} in row {row}," if row < n_in_table else f"A point that is not a row of X has {value} in"
-    others = np.flatnonzero(wild[:n_in_table].any(axis=1))[1:]
+    place = np.arange(n_in_table) if known.positions is None else known.positions
+    found = (
+        f"X has {value} in row {place[row]}," if row < n_in_table else f"A point that is not a row of X has {value} in"
+    )
+    others = place[wild[:n_in_table].any(axis=1)][1:]
     listed = ", ".join(map(str, others[:_ROWS_LISTED])) + (", …" if len(others) > _ROWS_LISTED else "")
     elsewhere = f" So do cells of {len(others):,} more row(s): {listed}." if len(others) else ""
     warn(
@@ -54,10 +56,7 @@ def warn_of_wild_cells(known: Supervision, columns: Sequence[str] = ()) -> None:
         DataWarning,
     )
 
-# %% ../../nbs/supervision/doubts.ipynb #4c3aca9b
-_FEWEST_AMOUNTS = 20  # with fewer values, classes serve well even if they are amounts
-_BEYOND_CHANCE = 3  # standard errors, over the best that one of so many unrelated columns would reach
-_MANY_SINGLE = 1 / 3  # of the values
+# %% ../../nbs/supervision/doubts.ipynb #c20033c4
 _NEGATIVE_MARKS = ("-1", "-9", "-99", "-100", "-999", "-9999")
 _TEXT_MARKS = ("", "?", "nan", "NaN", "<NA>", "NA", "N/A", "n/a", "None", "null", "NULL")
 
@@ -81,28 +80,8 @@ def _two_spellings(names: Sequence[Hashable]) -> tuple[Hashable, Hashable] | Non
     return None
 
 
-def _are_amounts(X: Rows, labels: Labels, names: Sequence[Hashable]) -> bool:
-    k = len(names)
-    if k < _FEWEST_AMOUNTS or not all(isinstance(name, Real) for name in names):
-        return False
-    values = np.array(names, dtype=float)
-    sizes = np.bincount(labels)
-    consecutive = np.ptp(values) < k
-    if consecutive and np.ptp(sizes) <= 1:
-        return False
-    if not consecutive and np.mean(sizes == 1) > _MANY_SINGLE:
-        return True
-    means = class_means(X, labels)[np.unique(labels, return_index=True)[1]]
-    if (means == means[0]).all():
-        return False
-    ranks = values.argsort().argsort()[:, None].astype(float)
-    correlation = np.abs(standardised(ranks).T @ standardised(means)).max() / k
-    by_chance = np.sqrt(2 * np.log(X.shape[1]))
-    return bool(correlation > np.tanh((by_chance + _BEYOND_CHANCE) / np.sqrt(k - 3)))  # Fisher's transformation
-
-
-def warn_of_odd_labels(X: Rows, labels: Labels, names: Sequence[Hashable]) -> None:
-    """Warn if some of the `names` of the classes do not look like names of classes."""
+def warn_of_odd_labels(X: Rows, labels: Labels, names: Sequence[Hashable], settled: bool = False) -> None:
+    """Warn if some `names` of classes do not look like names. If it is `settled` that they are, they may be any numbers."""
     if (mark := _mark_for_no_label(names)) is not None:
         warn(
             f"y is {mark!r} in {np.sum(labels == names.index(mark)):,} row(s), and they are taken as one more class. If "
@@ -115,10 +94,10 @@ def warn_of_odd_labels(X: Rows, labels: Labels, names: Sequence[Hashable]) -> No
             "one, spell them alike: strip the spaces and use one case.",
             DataWarning,
         )
-    if _are_amounts(X, labels, names):
+    if not settled and are_amounts(X, labels, names):
         warn(
             f"y looks continuous: its {len(names):,} different numbers in {len(labels):,} rows are each taken as a class. "
-            "If they are amounts, bin them, for instance with pandas.qcut. If they are names, give them as strings.",
+            "If they are amounts, use RFM, or bin them with pandas.qcut. If they are names, give them as strings.",
             DataWarning,
         )
 
@@ -145,12 +124,12 @@ def warn_if_new_rows_will_drift(X: Rows, labels: Labels) -> None:
             DataWarning,
         )
 
-# %% ../../nbs/supervision/doubts.ipynb #23e38595
-def warn_of_doubts(known: Supervision, columns: Sequence[str] = (), whole: bool = True) -> None:
+# %% ../../nbs/supervision/doubts.ipynb #6be35038
+def warn_of_doubts(known: Supervision, columns: Sequence[str] = (), whole: bool = True, settled: bool = False) -> None:
     """Every check on this page. Unless the rows are `whole`, they are one batch, whose classes' sizes say nothing."""
     warn_of_wild_cells(known, columns)
     if known.labels is None:
         return
-    warn_of_odd_labels(known.rows, known.labels, known.class_names)
+    warn_of_odd_labels(known.rows, known.labels, known.class_names, settled)
     if whole:
         warn_if_new_rows_will_drift(known.rows, known.labels)

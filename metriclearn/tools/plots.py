@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_rows', 'plot_weights', 'plot_matrix', 'plot_gap', 'plot_distances', 'plot_comparison', 'plot_elbow']
 
-# %% ../../nbs/tools/plots.ipynb #180a5838
+# %% ../../nbs/tools/plots.ipynb #16252ebc
 import re
 from collections.abc import Iterable
 from itertools import cycle
@@ -26,7 +26,8 @@ from ..core.tables import in_memory, open_table
 from ..core.validation import check_choice, check_count
 from ..geometry.wild import tamed
 from ..methods.certificate import Certificate
-from ..metric.mahalanobis import Mahalanobis, judged_distances, rows_for
+from ..metric.base import inputs_of, judged_distances
+from ..metric.mahalanobis import Mahalanobis
 from ..supervision.labels import one_for_each_row
 
 if TYPE_CHECKING:
@@ -154,7 +155,7 @@ def plot_rows(
         ax.set_aspect("equal", adjustable="datalim")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #2309ff78
+# %% ../../nbs/tools/plots.ipynb #73a30827
 def _heaviest(
     metric: Mahalanobis, X: TableLike | None, max_columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
@@ -167,7 +168,7 @@ def _heaviest(
         columns = []
     else:
         (X,) = in_memory(X)
-        rows = tamed(rows_for(metric, X))
+        rows = tamed(inputs_of(metric, X).rows)
         columns = open_table(X).columns
         L = L * (rows - rows[0]).std(axis=0)
         weights = np.linalg.norm(L, axis=0)
