@@ -25,7 +25,7 @@ from .core.reporting import DataWarning as DataWarning
 
 # isort: on
 
-# %% ../nbs/api.ipynb #d9c1fa18
+# %% ../nbs/api.ipynb #9dee41bd
 if TYPE_CHECKING:
     from metriclearn.compressive.mixtures import CompressiveGaussianMixture as CompressiveGaussianMixture
     from metriclearn.compressive.mixtures import CompressiveKMeans as CompressiveKMeans
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from metriclearn.tools.plots import plot_gap as plot_gap
     from metriclearn.tools.plots import plot_matrix as plot_matrix
     from metriclearn.tools.plots import plot_rows as plot_rows
+    from metriclearn.tools.plots import plot_shares as plot_shares
     from metriclearn.tools.plots import plot_weights as plot_weights
 
 _ON_FIRST_USE = {
@@ -56,6 +57,7 @@ _ON_FIRST_USE = {
     "plot_gap": "tools.plots",
     "plot_matrix": "tools.plots",
     "plot_rows": "tools.plots",
+    "plot_shares": "tools.plots",
     "plot_weights": "tools.plots",
 }
 

@@ -243,6 +243,9 @@ ODD_ROWS = np.arange(len(y)) % 9 == 0
     ],
 )
 def test_labels_that_may_not_be_classes_are_named(learner, labels, said):
+    if said == "looks continuous" and "target" in learner.get_params():
+        assert learner.fit(X, labels).target_ == "numbers"
+        return
     with pytest.warns(DataWarning, match=said):
         learner.fit(X, labels)
 

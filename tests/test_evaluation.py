@@ -55,7 +55,7 @@ def test_label_scores_match_scikit_learn_and_the_surveys_formula():
             adjusted.append(adjusted_rand_score(y[test], found))
         columns = (errors, balanced, rand, adjusted)
         expected = [value for each in columns for value in (np.mean(each), np.std(each, ddof=1))]
-        assert table.loc[name].tolist() == pytest.approx(expected)
+        assert table.loc[name, :"adjusted_rand_std"].tolist() == pytest.approx(expected)
 
 
 def test_pair_scores_match_their_definitions():

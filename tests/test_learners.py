@@ -136,6 +136,8 @@ REFUSED = {
 
 @pytest.mark.parametrize("message", REFUSED)
 def test_a_refusal_names_the_cause_and_changes_nothing(model, message):
+    if "target" in model.get_params():  # or it would take numbers for what they are
+        model.set_params(target="classes")
     before = dict(vars(model.fit(FRAME.iloc[:, :5], y)))
     with pytest.raises(ValueError, match=message):
         model.fit(*REFUSED[message])

@@ -60,21 +60,26 @@ def groups_of_pairs(pairs: Pairs) -> Groups:
     with_itself = np.concatenate([pairs, pairs[:, [1, 1]]])
     return _grouped(*np.unique(with_itself, axis=0).T)
 
-# %% ../../nbs/methods/cosine.ipynb #184bcad5
+# %% ../../nbs/methods/cosine.ipynb #a72b8e2a
 _WEIGHT_POWER = 1 / 4
 _ROUNDING = 1e-12  # of the rows' variance; groups of equal rows have this much scatter, and no more
 
 
 def spectral_factor(X: Rows, groups: Groups, ridge: float) -> Factor:
     """The weighted directions for the centred rows X, the most useful first."""
+    n, d = X.shape
+    if n < d:
+        axes = np.linalg.qr(X.T, mode="complete")[0].T
+        X = mapped(X, axes[:n])
     rows = X[groups.members]
     offsets = rows - class_means(rows, groups.group)
     W = symmetric_product(offsets, offsets) / (len(rows) - groups.group.max() - 1)
-    T = symmetric_product(X, X) / len(X)
-    shift = ridge * max(np.trace(W), _ROUNDING * np.trace(T)) / len(W)
+    T = symmetric_product(X, X) / n
+    shift = ridge * max(np.trace(W), _ROUNDING * np.trace(T)) / d
     ratios, directions = eigh(T, W + shift * np.eye(len(W)))
-    floor = np.trace(T) / len(X) / len(W) / shift  # what one more row would give a direction that these do not span
-    return (directions * np.maximum(ratios, floor) ** _WEIGHT_POWER).T[::-1]
+    floor = np.trace(T) / (n * d * shift)  # what one more row would give a direction that these do not span
+    L = (directions * np.maximum(ratios, floor) ** _WEIGHT_POWER).T[::-1]
+    return L if n >= d else np.vstack([L @ axes[:n], axes[n:] * floor**_WEIGHT_POWER / np.sqrt(shift)])
 
 # %% ../../nbs/methods/cosine.ipynb #c5fde47c
 _TEMPERATURE = 0.1  # at 0.05 the loss is content with the start, and at 0.2 the top answer gets worse
@@ -199,7 +204,7 @@ class Refinement:
         weighted = np.append(moved[:-1], moved[-1] * (self.n_out - kept))  # the scale stands for a whole diagonal
         return value + penalty * float(moved @ weighted), gradient + 2 * penalty * weighted
 
-# %% ../../nbs/methods/cosine.ipynb #c8287c0f
+# %% ../../nbs/methods/cosine.ipynb #e16434e9
 _RIDGES = (5.0, 1.0)  # a cautious start for few or noisy labels, and the one that is refined
 _PENALTIES = (0.01, 0.003, 0.001, 0.0003)  # new classes like the first, and many labels the last
 _STEPS_PER_STAGE = 8
@@ -216,6 +221,8 @@ def principal_axes(X: Rows, n_out: int) -> Factor:
     """The identity or, for fewer dimensions, the axes that keep most of the rows' squared length."""
     if n_out == X.shape[1]:
         return np.eye(n_out)
+    if n_out <= len(X) < X.shape[1]:
+        return np.linalg.svd(X, full_matrices=False)[2][:n_out].copy()
     return np.linalg.eigh(symmetric_product(X, X))[1].T[::-1][:n_out].copy()
 
 

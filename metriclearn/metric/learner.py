@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Solver', 'check_ridge', 'Supervised', 'Learner', 'start_from', 'IterativeLearner', 'ConvexLearner']
 
-# %% ../../nbs/metric/learner.ipynb #6c467f4c
+# %% ../../nbs/metric/learner.ipynb #91e21996
+import copy
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ from ..supervision.labels import TARGETS, Target
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.sampling import Sample, draw_sample
 
-# %% ../../nbs/metric/learner.ipynb #96592ddb
+# %% ../../nbs/metric/learner.ipynb #378b5f81
 def check_ridge(ridge: object) -> float | None:
     """`ridge` as a number, or None for "auto"."""
     if isinstance(ridge, str) and ridge != "auto":
@@ -46,6 +47,7 @@ _COMMON_SETTINGS: dict[str, Callable[[object, str], object]] = {
     "progress": check_switch,
     "diagonal": check_switch,
     "keep_multipliers": check_switch,
+    "random_state": lambda seed, _: as_seed(copy.copy(seed) or 0),  # a generator is left as it was
     "new_classes": check_switch,
     "standardize": check_switch,
     "target": partial(check_choice, choices=TARGETS),
@@ -72,7 +74,7 @@ class Supervised(Metric):
         """The rows to learn from, in memory."""
         self._check_common_settings()
         max_rows = getattr(self, "max_rows", None)
-        seed = 0 if max_rows is None else as_seed(getattr(self, "random_state", 0))  # a generator is left as it was
+        seed = 0 if max_rows is None else as_seed(getattr(self, "random_state", 0))
         return draw_sample(X, y, max_rows, seed, target, **needed)
 
     def _warn_of_doubts(self, known: Supervision, settled: bool) -> None:

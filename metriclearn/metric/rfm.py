@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['gradient_scatter', 'next_factor', 'centred_targets', 'RFM']
 
-# %% ../../nbs/metric/rfm.ipynb #61a40102
+# %% ../../nbs/metric/rfm.ipynb #0f81d903
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -24,13 +25,13 @@ from .learner import Learner
 from ..supervision.labels import Target
 from ..supervision.reader import Supervision
 
-# %% ../../nbs/metric/rfm.ipynb #ef266709
+# %% ../../nbs/metric/rfm.ipynb #924880e8
 _BLOCK_ROWS = 256  # to a thread at a time
 _EQUAL = 1e-9  # of the bandwidth; closer rows are copies but for rounding
 
 
-def gradient_scatter(Z: Rows, D: np.ndarray, bandwidth: float, alpha: np.ndarray) -> np.ndarray:
-    """The mean outer product of the gradients in z, given the distances D between the rows."""
+def gradient_scatter(Z: Rows, D: np.ndarray, bandwidth: float, alpha: np.ndarray, diagonal: bool = False) -> np.ndarray:
+    """The mean outer product of the gradients in z, or only its diagonal. D holds the distances between the rows."""
     n, d = Z.shape
     weighted = (alpha[:, :, None] * Z[:, None, :]).reshape(n, -1)
 
@@ -38,24 +39,26 @@ def gradient_scatter(Z: Rows, D: np.ndarray, bandwidth: float, alpha: np.ndarray
         W = np.exp(-D[rows] / bandwidth) / np.where(D[rows] > _EQUAL * bandwidth, D[rows], np.inf)
         towards_others = (W @ weighted).reshape(len(W), -1, d)
         gradients = (towards_others - (W @ alpha)[:, :, None] * Z[rows, None, :]).reshape(-1, d)
-        return gradients.T @ gradients
+        return np.square(gradients).sum(axis=0) if diagonal else gradients.T @ gradients
 
-    return sum(parallel_map(of_block, blocks(n, _BLOCK_ROWS)), np.zeros((d, d))) / (n * bandwidth**2)
+    return reduce(np.add, parallel_map(of_block, blocks(n, _BLOCK_ROWS))) / (n * bandwidth**2)
 
-# %% ../../nbs/metric/rfm.ipynb #c9ec15e3
+# %% ../../nbs/metric/rfm.ipynb #3529b9ee
 _RIDGES = (0.001, 0.1, 1.0)  # from nearly exact targets to mostly noise; the kernel's diagonal is 1
 
 
-def next_factor(X: Rows, Y: np.ndarray, L: Factor, diagonal: bool = False) -> Factor:
-    """One round: fit the centred targets Y under L, and return the factor that the fit's gradients give."""
+def next_factor(X: Rows, Y: np.ndarray, L: Factor) -> Factor:
+    """One round: fit the centred targets Y under L, and take a factor from the gradients. A vector stands for a diagonal."""
     Z = mapped(X, L)
     D = distances(Z, Z)
     bandwidth = usual_distance(Z)
     fit = best_ridge(np.exp(-D / bandwidth), Y, _RIDGES)
-    G = L.T @ gradient_scatter(Z, D, bandwidth, fit.alpha) @ L
+    G = gradient_scatter(Z, D, bandwidth, fit.alpha, diagonal=L.ndim == 1)
     if not G.any():  # equal rows disagree so evenly that the fit is flat
         return L
-    values, vectors = (np.diag(G), np.eye(len(G))) if diagonal else np.linalg.eigh(G)
+    if L.ndim == 1:
+        return (L * G * L / np.max(L * G * L)) ** (1 / 4)
+    values, vectors = np.linalg.eigh(L.T @ G @ L)
     return (vectors * np.maximum(values / values.max(), 0) ** (1 / 4)).T
 
 # %% ../../nbs/metric/rfm.ipynb #4d2222cc
@@ -83,8 +86,9 @@ def _weights(X: Rows, tame: Rows, labels: Labels | None) -> np.ndarray:
     Z = (tame - tame[0]) * weights
     return weights / np.maximum((Z - class_means(Z, labels)).std(axis=0), _LEAST_WITHIN)
 
-# %% ../../nbs/metric/rfm.ipynb #01c9f1c7
+# %% ../../nbs/metric/rfm.ipynb #dd25a1a6
 _SQUARE_ARRAYS = 9  # the distances, the kernel, and two or three for each ridge that is being tried
+_COPIES_OF_FACTOR = 4
 
 
 class RFM(Learner):
@@ -160,12 +164,13 @@ class RFM(Learner):
             Y = centred_targets(known, as_seed(self.random_state))
             self._require_room(known.rows, n_targets=Y.shape[1])
             rows, start = self._start(known)
-            L = np.eye(rows.shape[1])
+            L = np.ones(rows.shape[1]) if self.diagonal else np.eye(rows.shape[1])
             with progress_bar(self.progress, "RFM", total=self.n_rounds, unit=" rounds") as bar:
                 for _ in range(self.n_rounds):
-                    L = next_factor(rows, Y, L, self.diagonal)
+                    L = next_factor(rows, Y, L)
                     bar.update()
-            self._store_factor(L @ start / usual_distance(mapped(rows, L)), known.rows, rotate=not self.diagonal)
+            L /= usual_distance(mapped(rows, L))
+            self._store_factor(L[:, None] * start if self.diagonal else L @ start, known.rows, rotate=not self.diagonal)
             self.target_ = "classes" if known.numbers is None else "numbers"
             self.n_iter_ = self.n_rounds
         return self
@@ -173,7 +178,7 @@ class RFM(Learner):
     def _require_room(self, X: Rows, n_targets: int) -> None:
         n, d = X.shape
         rank = d if self.diagonal else min(n, d)
-        cells = _SQUARE_ARRAYS * max(n, rank) ** 2 + n * rank * n_targets
+        cells = _SQUARE_ARRAYS * n**2 + _COPIES_OF_FACTOR * rank * d + n * rank * n_targets
         require_memory(8.0 * cells, f"RFM on {n:,} rows of {d:,} columns", "Set max_rows lower, or reduce the columns.")
 
     def _start(self, known: Supervision) -> tuple[Rows, Factor]:
@@ -187,7 +192,7 @@ class RFM(Learner):
         varies = weights > 0
         if self.diagonal or varies.sum() <= len(X):
             start = np.zeros((varies.sum(), len(weights)))
-            start[:, varies] = np.diag(weights[varies])
+            start[np.arange(len(start)), varies] = weights[varies]
             return rows[:, varies], start
         axes, _ = spanning_axes(rows / rows.std())
         return mapped(rows, axes), axes * weights

@@ -103,7 +103,10 @@ def held_out_folds(known: Supervision, n_folds: int, seed: int, new_classes: boo
     scorable = len(y) if known.labels is None else np.sum(np.bincount(y)[y] > 1)
     return _row_folds(known, y, n_folds, new_classes, seed) if scorable >= FEWEST_TO_HOLD_OUT else []
 
-# %% ../../nbs/supervision/holdout.ipynb #a7f7a019
+# %% ../../nbs/supervision/holdout.ipynb #ce2d5c1c
+_BEYOND_LUCK = 1.64  # standard errors: the normal law's upper 5%
+
+
 def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
     """How much greater the mean of `scores` is than that of `others` on the same items, and its standard error."""
     differences = scores - others
@@ -113,4 +116,4 @@ def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
 def winner(scores: Sequence[np.ndarray]) -> int:
     """The place of the best candidate among those that beat the first, or 0."""
     leads = [lead(each, scores[0]) for each in scores]
-    return int(np.argmax([gain if gain > error else 0 for gain, error in leads]))
+    return int(np.argmax([gain if gain > _BEYOND_LUCK * error else 0 for gain, error in leads]))

@@ -6,7 +6,7 @@
 __all__ = ['Target', 'TARGETS', 'one_for_each_row', 'is_missing', 'read_classes', 'require_both_kinds_of_pair', 'read_numbers',
            'are_amounts', 'as_quantities', 'infer_target']
 
-# %% ../../nbs/supervision/labels.ipynb #133d1efc
+# %% ../../nbs/supervision/labels.ipynb #193457ef
 from collections.abc import Hashable, Sequence
 from numbers import Number, Real
 from typing import Literal
@@ -20,6 +20,7 @@ from ..core.reporting import warn
 from ..core.tables import as_table, column_values, is_categorical
 from ..geometry.groups import class_means
 from ..geometry.scales import standardised
+from ..geometry.wild import tamed
 
 # %% ../../nbs/supervision/labels.ipynb #dc23db7d
 def _several(found: str, noun: str) -> ValueError:
@@ -88,7 +89,7 @@ def read_numbers(y: ColumnLike, n_rows: int) -> np.ndarray:
         raise ValueError(f"y is {numbers[0]:g} in every row. A metric needs numbers that differ.")
     return numbers
 
-# %% ../../nbs/supervision/labels.ipynb #db091c2a
+# %% ../../nbs/supervision/labels.ipynb #02cea630
 Target = Literal["auto", "classes", "numbers"]
 TARGETS = ("auto", "classes", "numbers")
 _FEWEST_AMOUNTS = 20  # with fewer values, classes serve well even if they are amounts
@@ -109,7 +110,7 @@ def are_amounts(X: Rows, labels: Labels, names: Sequence[Hashable]) -> bool:
         return False
     if not consecutive and np.mean(sizes == 1) > _MANY_SINGLE:
         return True
-    means = class_means(X, labels)[np.unique(labels, return_index=True)[1]]
+    means = tamed(class_means(X, labels)[np.unique(labels, return_index=True)[1]])  # or one could pass for a trend
     if (means == means[0]).all():
         return False
     ranks = values.argsort().argsort()[:, None].astype(float)

@@ -55,9 +55,12 @@ def spaces_for(encoding: Encoding) -> list[Space]:
         return [Space("Cosine", ones, unit_rows=True)]
     return [Space("Standardised", encoding.weights), *([Space("Euclidean", ones)] if encoding.is_plain else [])]
 
-# %% ../../nbs/tasks/candidates.ipynb #ed9db41e
-_MANY_COLUMNS = 50  # from here, a full matrix has more entries than most tables have rows
-_LIKE_AN_EMBEDDING = 64  # columns
+# %% ../../nbs/tasks/candidates.ipynb #1bbbfce0
+_MANY_COLUMNS = range(50, 5001)  # from where a full matrix has more entries than rows, to a square factor of 200 MB
+_MOST_FOR_LMNN = (
+    200  # directions; on spoken letters and digits it then took ten times as long as RFM, and did no better
+)
+_LIKE_AN_EMBEDDING = range(64, 2049)  # columns: the lengths that networks give, short of those that take minutes
 
 
 def _for_table(known: Supervision, goal: Goal) -> list[Supervised]:
@@ -67,16 +70,15 @@ def _for_table(known: Supervision, goal: Goal) -> list[Supervised]:
         return [RCA()] if known.dissimilar is None else [DMLEig(), PGDM(), RCA()]
     target: Any = "classes" if known.numbers is None else "numbers"
     learners: list[Supervised] = [RFM(target=target, standardize=False)]
-    if target == "numbers" or known.rows.shape[1] >= _MANY_COLUMNS:
+    d = known.rows.shape[1]
+    if d in _MANY_COLUMNS or (target == "numbers" and d < _MANY_COLUMNS.stop):
         learners.append(RFM(target=target, standardize=False, diagonal=True))
     if target == "numbers":
         return learners
-    for_goal: dict[str, list[Supervised]] = {
-        "neighbors": [LMNN()],
-        "search": [LMNN(), DMLEig(), RCA()],
-        "clusters": [LMNN(), DMLEig(), PGDM(), RCA()],
-    }
-    return learners + for_goal[goal]
+    if min(known.rows.shape) <= _MOST_FOR_LMNN:
+        learners.append(LMNN())
+    for_goal: dict[str, list[Supervised]] = {"search": [DMLEig(), RCA()], "clusters": [DMLEig(), PGDM(), RCA()]}
+    return learners + for_goal.get(goal, [])
 
 
 class Map(NamedTuple):
@@ -123,7 +125,7 @@ def candidates_for(known: Supervision, encoding: Encoding, space: Space, goal: G
         learner = CosineAdapter() if known.numbers is None else RFM(target="numbers", standardize=False)
         return [Candidate(space, learner)]
     candidates = [Candidate(space, learner) for learner in _for_table(known, goal)]
-    if encoding.is_plain and known.numbers is None and known.rows.shape[1] >= _LIKE_AN_EMBEDDING:
+    if encoding.is_plain and known.numbers is None and known.rows.shape[1] in _LIKE_AN_EMBEDDING:
         candidates.append(Candidate(spaces_for(encoding)[-1], CosineAdapter()))
     return candidates
 

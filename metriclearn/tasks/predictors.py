@@ -221,7 +221,7 @@ class _Predictor(Saveable):
             return tags
         return with_raw_input(tags)
 
-# %% ../../nbs/tasks/predictors.ipynb #66e0959d
+# %% ../../nbs/tasks/predictors.ipynb #c68ea756
 def _sorted_classes(values: np.ndarray) -> tuple[np.ndarray, Labels]:
     """The classes in scikit-learn's order and type, and the number of each row's."""
     labels, names = read_classes(values, len(values))
@@ -264,9 +264,9 @@ class MetricClassifier(ClassifierMixin, _Predictor):
 
     Examples
     --------
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True, as_frame=True)
-    >>> MetricClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.95
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    >>> MetricClassifier().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
     True
     """
 

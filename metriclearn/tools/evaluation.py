@@ -5,303 +5,50 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/tools/evaluation.ipynb #dda3c5ca
+# %% ../../nbs/tools/evaluation.ipynb #f7625b1b
 import time
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from numbers import Number
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numba.core.event import install_timer
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import adjusted_rand_score, rand_score, roc_auc_score
-from sklearn.model_selection import check_cv
-from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from ..core.aliases import ColumnLike, Labels, Pairs, Rows, SeedLike, TableLike, TuplesLike
+from ..core.aliases import ColumnLike, SeedLike, TableLike, TuplesLike
 from ..core.reporting import DataWarning, progress_bar, warn
-from ..core.runtime import require_memory, thread_count
-from ..core.tables import as_table, in_memory, open_table
-from ..core.validation import as_seed, check_count, check_switch
-from ..geometry.groups import first_equal_row
-from ..metric.dml_eig import DMLEig
-from ..metric.lmnn import LMNN
-from ..metric.pgdm import PGDM
+from ..core.runtime import thread_count
+from ..core.tables import as_table, in_memory, open_table, take_rows
+from ..core.validation import as_seed, check_choice, check_count, check_switch
 from ..supervision.doubts import warn_of_doubts
-from ..supervision.pair_sets import all_listed
+from ..supervision.labels import TARGETS, Target
 from ..supervision.reader import Supervision, read_supervision
-from ..supervision.tuples import as_row_numbers
+from ..supervision.tuples import as_array
+from ..tasks.leaks import warn_of_leaks
+from .doubts import warn_if_guessing_does_as_well, warn_of_copied_rows, warn_of_empty_scores
+from .folds import Fold, folds_for
+from .methods import Method, arguments_for, methods_for, numbers_of, require_small_enough_for_nca
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-# %% ../../nbs/tools/evaluation.ipynb #b176dedb
-def _deal(kinds: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """A fold for each row, with each kind of row spread evenly."""
-    order = np.random.default_rng(seed).permutation(len(kinds))
-    return np.argsort(order[np.argsort(kinds[order], kind="stable")]) % n_folds
-
-
-def _splits(cv: Any, X: Rows, kinds: np.ndarray, copy_of: np.ndarray, seed: int) -> list[list[np.ndarray]]:
-    """The training and held-out rows of each fold. A row is dealt to the fold of the row that it is a `copy_of`."""
-    if isinstance(cv, Number | str) or cv is None:
-        distinct, place = np.unique(copy_of, return_inverse=True)
-        folds = _deal(kinds[distinct], check_count(cv, "cv", low=2), seed)[place]
-        splits = [[np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)] for fold in range(folds.max() + 1)]
-    else:
-        splits = [[as_row_numbers(rows, "cv", len(X)) for rows in split] for split in check_cv(cv).split(X, kinds)]
-    if len(splits) < 2 or any(np.intersect1d(train, test).size for train, test in splits):
-        raise ValueError("cv must give at least two splits, and none may both train on a row and hold it out.")
-    if min(len(test) for _, test in splits) < 2:
-        raise ValueError(f"Every fold must hold out at least two of the {len(X)} rows. Lower cv.")
-    return splits
-
-# %% ../../nbs/tools/evaluation.ipynb #a2a6f8ed
-def _clusters(Z: Rows, train: np.ndarray, count: int, seed: int, n_init: int = 10) -> np.ndarray:
-    """The cluster of every row, from k-means on the training rows alone."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # a metric that merges rows shows in its score
-        return KMeans(min(count, len(train)), n_init=n_init, random_state=seed).fit(Z[train]).predict(Z)
-
-
-@dataclass(frozen=True)
-class _LabelFold:
-    train: np.ndarray
-    test: np.ndarray
-    labels: Labels
-    n_neighbors: int
-
-    def __post_init__(self) -> None:
-        if self.n_neighbors > len(self.train):
-            raise ValueError(f"n_neighbors is {self.n_neighbors}, but a fold trains on only {len(self.train)} rows.")
-        if not 1 < len(np.unique(self.labels[self.train])) < len(self.train):
-            raise ValueError("A fold of cv trains on one class, or on no two rows of a class. Label more rows in y.")
-
-    def supervision(self) -> dict[str, np.ndarray]:
-        return {"y": self.labels[self.train]}
-
-    def class_errors(self, votes: Labels) -> np.ndarray:
-        """The error within each class, masked for those that this fold does not hold out."""
-        truth = self.labels[self.test]
-        n_classes = self.labels.max() + 1
-        sizes = np.bincount(truth, minlength=n_classes)
-        misses = np.bincount(truth[votes != truth], minlength=n_classes)
-        return misses / np.ma.masked_equal(sizes, 0)
-
-    def scores(self, Z: np.ndarray, n_clusters: int | None, seed: int) -> dict[str, Any]:
-        known = self.labels[self.train]
-        truth = self.labels[self.test]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The number of unique classes")  # small classes are welcome here
-            votes = KNeighborsClassifier(self.n_neighbors).fit(Z[self.train], known).predict(Z[self.test])
-            found = _clusters(Z, self.train, n_clusters or len(np.unique(known)), seed)[self.test]
-            rand = rand_score(truth, found)
-            adjusted = adjusted_rand_score(truth, found)
-        errors = {"neighbor_error": np.mean(votes != truth), "balanced_error": self.class_errors(votes)}
-        return {**errors, "rand": rand, "adjusted_rand": adjusted}
-
-# %% ../../nbs/tools/evaluation.ipynb #8b8811fb
-def _agreement(clusters: Labels, similar: Pairs, dissimilar: Pairs) -> tuple[float, float]:
-    """The Rand and adjusted Rand indices, on these pairs alone."""
-    first, second = np.concatenate([similar, dissimilar]).T
-    found = clusters[first] == clusters[second]
-    truth = np.arange(len(first)) < len(similar)
-    accuracy = np.mean(found == truth)
-    chance = found.mean() * truth.mean() + (1 - found.mean()) * (1 - truth.mean())
-    return float(accuracy), float((accuracy - chance) / (1 - chance))
-
-# %% ../../nbs/tools/evaluation.ipynb #11d55467
-_CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8, 10, 14, 20, 30)
-
-
-class _PairFold:
-    def __init__(self, train: np.ndarray, test: np.ndarray, similar: Pairs, dissimilar: Pairs) -> None:
-        self.train = np.sort(train)
-        self.known = [pairs[np.isin(pairs, train).all(axis=1)] for pairs in (similar, dissimilar)]
-        self.hidden = [pairs[np.isin(pairs, test).any(axis=1)] for pairs in (similar, dissimilar)]
-        for name, known, hidden in zip(("similar", "dissimilar"), self.known, self.hidden, strict=True):
-            if not (len(known) and len(hidden)):
-                raise ValueError(
-                    f"{name} has too few pairs to cross-validate: a fold has {len(known)} to learn from and "
-                    f"{len(hidden)} to score. Give more pairs, among more rows, or change cv."
-                )
-
-    def supervision(self) -> dict[str, np.ndarray]:
-        similar, dissimilar = (np.searchsorted(self.train, pairs) for pairs in self.known)
-        return {"similar": similar, "dissimilar": dissimilar}
-
-    def scores(self, Z: np.ndarray, n_clusters: int | None, seed: int) -> dict[str, float]:
-        def fit_to_known(count: int) -> float:
-            return _agreement(_clusters(Z, self.train, count, seed, n_init=1), *self.known)[1]
-
-        count = n_clusters or max(_CLUSTER_COUNTS, key=fit_to_known)
-        rand, adjusted = _agreement(_clusters(Z, self.train, count, seed), *self.hidden)
-        first, second = np.concatenate(self.hidden).T
-        error = roc_auc_score(np.arange(len(first)) < len(self.hidden[0]), np.linalg.norm(Z[first] - Z[second], axis=1))
-        return {"pair_error": error, "rand": rand, "adjusted_rand": adjusted}
-
-# %% ../../nbs/tools/evaluation.ipynb #018458eb
-def _folds(known: Supervision, cv: Any, n_neighbors: int, seed: int) -> list[Any]:
-    X = known.rows
-    if known.labels is not None:
-        splits = _splits(cv, X, known.labels, np.arange(len(X)), seed)
-        return [_LabelFold(train, test, known.labels, n_neighbors) for train, test in splits]
-    similar = all_listed(known.similar_set())
-    dissimilar = all_listed(known.dissimilar_set())
-    copy_of = first_equal_row(X)
-    kinds = 2 * np.isin(copy_of, copy_of[similar]) + np.isin(copy_of, copy_of[dissimilar])
-    return [_PairFold(train, test, similar, dissimilar) for train, test in _splits(cv, X, kinds, copy_of, seed)]
-
-# %% ../../nbs/tools/evaluation.ipynb #d6b6069a
-_MANY_UNSEEN = 0.1  # of the held-out rows; fewer add a little to every method's error, and leave the ranking
-_MANY_COPIED = 0.2  # of the held-out rows; real tables often have a tenth
-_BY_CHANCE = 1e-3  # copies of a row that independent columns would give; related ones give some hundred times more
-
-
-def _warn_of_copied_rows(X: Rows, folds: list[_LabelFold]) -> None:
-    copy_of = first_equal_row(X)
-    copied = np.concatenate([np.isin(copy_of[fold.test], copy_of[fold.train]) for fold in folds]).mean()
-    if copied <= _MANY_COPIED:
-        return
-    shares = (np.unique(column, return_counts=True)[1] / len(X) for column in X.T)
-    chance_of_equal_rows = np.prod([share @ share for share in shares])
-    if len(X) * chance_of_equal_rows < _BY_CHANCE:
-        warn(
-            f"{copied:.0%} of the held-out rows have an exact copy among the training rows, so the scores flatter every "
-            "method. Drop the repeats, or give cv splits that keep them together."
-        )
-
-
-def _share_unseen(folds: list[_LabelFold]) -> float:
-    unseen = [~np.isin(fold.labels[fold.test], fold.labels[fold.train]) for fold in folds]
-    return float(np.concatenate(unseen).mean())
-
-
-def _warn_of_empty_scores(folds: list[_LabelFold]) -> None:
-    if (unseen := _share_unseen(folds)) > _MANY_UNSEEN:
-        warn(
-            f"{unseen:.0%} of the held-out rows are of classes that their fold never trains on, so every method gets "
-            "them wrong and the scores say little. Let cv spread each class over the folds. To judge a metric on new "
-            "classes, fit it without them, and cross-validate a neighbour vote on its transform of their rows."
-        )
-    one_kind = [not 1 < len(np.unique(fold.labels[fold.test])) < len(fold.test) for fold in folds]
-    if any(one_kind):
-        warn(
-            f"{sum(one_kind)} of the {len(folds)} folds hold out only one class, or no two rows of a class, so rand and "
-            "adjusted_rand mean nothing there. Use fewer folds, and mix the classes in each."
-        )
-
-# %% ../../nbs/tools/evaluation.ipynb #6998bbf5
-_CLEARLY_LESS = 0.9  # of a guess's error; the best of several useless methods often gains a little by luck
-
-
-def _majority_error(fold: _LabelFold) -> float:
-    majority = np.bincount(fold.labels[fold.train]).argmax()
-    return float(np.mean(fold.labels[fold.test] != majority))
-
-
-def _warn_if_guessing_does_as_well(table: "pd.DataFrame", folds: list[Any]) -> None:
-    if "pair_error" in table:
-        if (best := table["pair_error"].min()) >= _CLEARLY_LESS / 2:
-            warn(f"No method clearly beats guessing: the lowest pair_error is {best:.2f}, and a guess has 0.5.")
-        return
-    best = table["neighbor_error"].min()
-    guess = np.mean([_majority_error(fold) for fold in folds])
-    if best >= _CLEARLY_LESS * guess and _share_unseen(folds) <= _MANY_UNSEEN:
-        warn(
-            f"No method clearly beats always naming the majority class: that is wrong on {guess:.1%} of the held-out "
-            f"rows, and the best method on {best:.1%}. Read balanced_error, which weighs all classes alike."
-        )
-
-# %% ../../nbs/tools/evaluation.ipynb #c90634ea
-def _baselines(n_columns: int, seed: int) -> dict[str, Any]:
-    shrunk = {"solver": "eigen", "shrinkage": "auto"} if n_columns <= 2000 else {}
-    nearer = FunctionTransformer(lambda Z: Z * min(1, np.sqrt(10 / n_columns)))
-    baselines = {
-        "Euclidean": FunctionTransformer(),
-        "Standardised": StandardScaler(),
-        "PCA": make_pipeline(StandardScaler(), PCA(0.95, svd_solver="full")),
-        "LDA": make_pipeline(StandardScaler(), LinearDiscriminantAnalysis(**shrunk)),
-        "NCA": make_pipeline(StandardScaler(), nearer, NeighborhoodComponentsAnalysis(random_state=seed)),
-    }
-    return {name: baseline.set_output(transform="default") for name, baseline in baselines.items()}
-
-
-def _require_small_enough_for_nca(n: int, d: int) -> None:
-    if n * n * (d + 200) + d * d * (n + 1000) > 6e9:  # roughly the multiplications in one step
-        raise ValueError(f"it is too slow on {n:,} rows of {d:,} columns. To run it anyway, put it in learners")
-    require_memory(40.0 * n * n + 250.0 * d * d, "NCA", "Compare on a sample of the rows.")
-
-
-def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's learners, under names that differ from each other and from those `taken`."""
-    if not isinstance(learners, Mapping | list | tuple):
-        learners = [learners]
-    named: dict[str, Any] = {}
-    for given, learner in learners.items() if isinstance(learners, Mapping) else ((None, each) for each in learners):
-        if isinstance(learner, type) or not all(hasattr(learner, name) for name in ("fit", "transform", "get_params")):
-            raise ValueError(f"learners must hold scikit-learn transformers, such as LMNN(); got {learner!r}.")
-        stem = " + ".join(type(step).__name__ for _, step in _steps(learner)) if given is None else str(given)
-        name = stem
-        number = 1
-        while name in named or name in taken:
-            number += 1
-            name = f"{stem} ({number})"
-        named[name] = learner
-    return named
-
-# %% ../../nbs/tools/evaluation.ipynb #9d3d9a71
-def _steps(learner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each estimator in a pipeline, with the prefix that sends an argument to its `fit`."""
-    if isinstance(learner, Pipeline):
-        for name, step in learner.steps:
-            yield from _steps(step, f"{prefix}{name}__")
-    elif hasattr(learner, "fit"):
-        yield prefix, learner
-
-
-def _fit_arguments(learner: Any, supervision: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    if "y" in supervision:
-        return supervision
-    arguments = {}
-    for prefix, step in _steps(learner):
-        taken = {prefix + name: pairs for name, pairs in supervision.items() if has_fit_parameter(step, name)}
-        if not taken and hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required:
-            raise ValueError("it needs labels, and only pairs were given")
-        arguments.update(taken)
-    return arguments
-
-# %% ../../nbs/tools/evaluation.ipynb #78a235c7
-def _trial(
-    learner: Any, table: Any, fold: _LabelFold | _PairFold, n_clusters: int | None, progress: bool, seed: int
-) -> dict[str, Any]:
-    """The scores of a fresh copy of `learner` on one fold, and its time."""
-    arguments = _fit_arguments(learner, fold.supervision())
-    learner = clone(learner)
+# %% ../../nbs/tools/evaluation.ipynb #3b5c94dc
+def _trial(method: Method, fold: Fold, n_clusters: int | None, progress: bool, seed: int) -> dict[str, Any]:
+    """The scores of a fresh copy of a method's learner on one fold, and its time."""
+    arguments = arguments_for(method.learner, fold.supervision())
+    learner = clone(method.learner)
     if not progress:
         learner.set_params(**{name: False for name in learner.get_params() if name.split("__")[-1] == "progress"})
-    rows = table.take(fold.train, axis=0)
+    rows = take_rows(method.table, fold.train)
     y = arguments.pop("y", None)
     compiling: list[float] = []
     with install_timer("numba:compiler_lock", compiling.append), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Only one sample available|The number of unique classes")  # from LDA
-        warnings.filterwarnings("ignore", "X has |y looks ", DataWarning)
+        warnings.filterwarnings("ignore", "X has |y looks |Column ", DataWarning)
         began = time.perf_counter()
         learner.fit(rows, y, **arguments)
         seconds = time.perf_counter() - began
-    Z = as_table(learner.transform(table.copy()), "the transformed X")  # a transformer may work in place
+        copy = take_rows(method.table, np.arange(np.shape(method.table)[0]))  # a transformer may work in place
+        Z = as_table(learner.transform(copy), "the transformed X")
     return {**fold.scores(Z - Z[0], n_clusters, seed), "seconds": max(0.0, seconds - sum(compiling))}
 
 
@@ -316,7 +63,40 @@ def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
             row[f"{score}_std"] = float(values.mean(axis=1).std(ddof=1))
     return row
 
-# %% ../../nbs/tools/evaluation.ipynb #003ab839
+# %% ../../nbs/tools/evaluation.ipynb #2f15af74
+def _results(
+    methods: dict[str, Method], folds: list[Fold], defaults: bool, n_clusters: int | None, progress: bool, seed: int
+) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
+    """The scores of each method that could run, and why each other could not."""
+    results = {}
+    left_out = {}
+    with progress_bar(progress, "compare", total=len(folds) * len(methods), unit=" fits") as bar:
+        for name, method in sorted(methods.items(), key=lambda each: each[1].is_baseline):  # what may raise goes first
+            bar.set_postfix_str(name, refresh=False)
+            trials = []
+            optional = defaults or method.is_baseline
+            try:
+                arguments_for(method.learner, folds[0].supervision())
+                optional = method.is_baseline  # a default learner is excused only for want of labels
+                if method.is_baseline and name == "NCA":
+                    require_small_enough_for_nca(len(folds[0].train), np.shape(method.table)[1])
+                for fold in folds:
+                    trials.append(_trial(method, fold, n_clusters, progress, seed))
+                    bar.update()
+                results[name] = _summary(trials)
+            except Exception as error:
+                if not (optional and isinstance(error, ValueError | MemoryError)):
+                    error.add_note(f"compare was fitting {name}, on fold {len(trials) + 1} of {len(folds)}.")
+                    raise
+                left_out[name] = str(error).rstrip(".")
+                bar.update(len(folds) - len(trials))
+    return {name: results[name] for name in methods if name in results}, left_out
+
+
+def _target_of(known: Supervision) -> Target:
+    return "classes" if known.numbers is None else "numbers"
+
+# %% ../../nbs/tools/evaluation.ipynb #f78c01bd
 def compare(
     X: TableLike,
     y: ColumnLike | None = None,
@@ -325,28 +105,35 @@ def compare(
     dissimilar: TuplesLike | None = None,
     learners: Any = None,
     cv: Any = 5,
+    new_classes: bool = False,
+    target: Target = "auto",
     n_neighbors: int = 3,
     n_clusters: int | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
     random_state: SeedLike = 0,
-) -> "pd.DataFrame":
-    """Cross-validate metric learners beside Euclidean distance, standardised columns, PCA, LDA and NCA.
+) -> pd.DataFrame:
+    """Cross-validate metric learners beside Euclidean distance, standardised columns, PCA, LDA, NCA and cosine.
 
     Parameters
     ----------
     X : table of shape (n_rows, n_features)
-        Numeric rows. Learners see a frame's column names.
+        Numbers, or a raw frame. Learners get a raw or pandas frame untouched, and the baselines get it encoded.
     y : array of shape (n_rows,), optional
-        Labels. Give these or pairs.
+        Labels or numbers. Give these or pairs.
     similar, dissimilar : arrays of shape (p, 2) or (p, 2, n_features), optional
         Pairs, as row numbers or points.
     learners : list or dict of transformers, optional
-        Any transformers or pipelines; a dict names them. They are cloned. By default LMNN, PGDM and DMLEig.
+        Any transformers or pipelines; a dict names them. They are cloned. By default AutoMetric for a raw frame, RFM
+        for numbers, and otherwise LMNN, PGDM and DMLEig, with CosineAdapter for an embedding.
     cv : int, splitter or iterable of (train, test) row numbers, default=5
         How to hold out rows.
+    new_classes : bool, default=False
+        Hold out whole classes, and score their rows among each other.
+    target : {"auto", "classes", "numbers"}, default="auto"
+        What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
     n_neighbors : int, default=3
-        The neighbours that vote, with labels.
+        The neighbours that vote, with labels or numbers.
     n_clusters : int, optional
         For k-means. By default the number of classes, or the number that best fits the training pairs.
     n_jobs : int, optional
@@ -359,8 +146,9 @@ def compare(
     Returns
     -------
     pandas.DataFrame
-        One row per method. `neighbor_error` and `balanced_error` (from pairs, `pair_error`), `rand` and
-        `adjusted_rand` are means over the folds, each with its standard deviation in a `_std` column.
+        One row per method. From labels: `neighbor_error`, `balanced_error`, `rand`, `adjusted_rand`, `recall_at_1` and
+        `map_at_r`. From pairs: `pair_error`, `rand` and `adjusted_rand`. From numbers: `r2`. Each is a mean over the
+        folds, with its standard deviation in a `_std` column.
         `seconds` is the mean time of one fit. A warning says when no method beats guessing.
         `attrs["left_out"]` maps each method that could not run to the reason, which is also given in a warning.
         A failure of one of your own `learners` is raised.
@@ -372,54 +160,40 @@ def compare(
     >>> bool(errors["LMNN"] < errors["Euclidean"])
     True
     """
-    import pandas as pd
-
     check_switch(progress, "progress")
+    check_switch(new_classes, "new_classes")
+    check_choice(target, "target", TARGETS)
     seed = as_seed(random_state)
     n_clusters = None if n_clusters is None else check_count(n_clusters, "n_clusters", low=2)
     if (y is None) == (similar is None and dissimilar is None):  # they would give different scores
         raise ValueError("compare needs either labels y, or similar and dissimilar pairs, and not both.")
+    if new_classes and (y is None or target == "numbers"):
+        raise ValueError("new_classes holds out classes, so it needs labels y, and not numbers or pairs.")
     X, y = in_memory(X, y)
     opened = open_table(X)
-    known = read_supervision(opened.read(), y, similar=similar, dissimilar=dissimilar)
-    folds = _folds(known, cv, check_count(n_neighbors, "n_neighbors"), seed)
-    warn_of_doubts(known, opened.names or (), whole=False)
+    rows, encoding = numbers_of(opened)
+    if encoding is not None and any(
+        each is not None and as_array(each, "pairs").ndim == 3 for each in (similar, dissimilar)
+    ):
+        raise ValueError("With a raw frame, give similar and dissimilar as row numbers, and not as points.")
+    known = read_supervision(rows, y, "classes" if new_classes else target, similar=similar, dissimilar=dissimilar)
+    folds = folds_for(known, cv, check_count(n_neighbors, "n_neighbors"), seed, new_classes)
+    names = (opened.names or ()) if encoding is None else encoding.names
+    warn_of_doubts(known, names, whole=False, settled=new_classes or target == "classes")
+    if encoding is not None:
+        warn_of_leaks(encoding, known)
     if known.labels is not None:
-        _warn_of_empty_scores(folds)
-        _warn_of_copied_rows(known.rows, folds)
-    rows = known.rows
-    table = pd.DataFrame(rows, columns=opened.names or opened.columns) if opened.columns else rows
-    baselines = _baselines(rows.shape[1], seed)
-    defaults = [learner(n_jobs=n_jobs, random_state=seed) for learner in (LMNN, PGDM, DMLEig)]
-    chosen = _named(defaults if learners is None else learners, baselines)
-    results = {}
-    left_out = {}
-    bar = progress_bar(progress, "compare", total=len(folds) * (len(chosen) + len(baselines)), unit=" fits")
-    no_routing = config_context(enable_metadata_routing=False)  # _fit_arguments names each step itself
-    with bar, threadpool_limits(thread_count(n_jobs)), no_routing:
-        for name, learner in {**chosen, **baselines}.items():  # what may raise goes first
-            bar.set_postfix_str(name, refresh=False)
-            trials = []
-            optional = learners is None or name in baselines
-            try:
-                _fit_arguments(learner, folds[0].supervision())
-                optional = name in baselines  # a default learner is excused only for want of labels
-                if learner is baselines["NCA"]:
-                    _require_small_enough_for_nca(len(folds[0].train), rows.shape[1])
-                for fold in folds:
-                    trials.append(_trial(learner, table, fold, n_clusters, progress, seed))
-                    bar.update()
-                results[name] = _summary(trials)
-            except Exception as error:
-                if not (optional and isinstance(error, ValueError | MemoryError)):
-                    error.add_note(f"compare was fitting {name}, on fold {len(trials) + 1} of {len(folds)}.")
-                    raise
-                left_out[name] = str(error).rstrip(".")
-                bar.update(len(folds) - len(trials))
+        warn_of_empty_scores(folds)
+        warn_of_copied_rows(known.rows, folds)
+    settings = {"n_jobs": n_jobs, "random_state": seed, "new_classes": new_classes, "target": _target_of(known)}
+    methods = methods_for(X, opened, known, encoding, learners, settings)
+    no_routing = config_context(enable_metadata_routing=False)  # arguments_for names each step itself
+    with threadpool_limits(thread_count(n_jobs)), no_routing:
+        results, left_out = _results(methods, folds, learners is None, n_clusters, progress, seed)
     if left_out:
         warn(" ".join(f"{name} is left out: {why}." for name, why in left_out.items()))
-    frame = pd.DataFrame.from_dict({name: results[name] for name in baselines | chosen if name in results}, "index")
+    frame = pd.DataFrame.from_dict(results, "index")
     frame.index.name = "method"
     frame.attrs["left_out"] = left_out
-    _warn_if_guessing_does_as_well(frame, folds)
+    warn_if_guessing_does_as_well(frame, folds)
     return frame
