@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export refresh lab docs test-site bench papers install-check
+.PHONY: demo test lint export refresh lab docs test-site bench tasks papers install-check
 
 demo: $(VENV)/.runtime
 	"$(BIN)/python" -m metriclearn.tools.demo
@@ -35,6 +35,10 @@ refresh: export
 # Beside the peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
 bench: $(VENV)/.runtime .venv-peers/.ready
 	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
+
+# The front doors beside scikit-learn's predictors: `make tasks DATA=folder`.
+tasks: $(VENV)/.runtime
+	"$(BIN)/python" benchmarks/tasks.py $(if $(DATA),--data "$(DATA)") $(SUITES)
 
 # The papers' experiments: `make papers DATA=folder`.
 papers: $(VENV)/.runtime

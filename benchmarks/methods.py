@@ -20,6 +20,26 @@ def ours(X, learner, settings, **supervision):
     return _fitted(getattr(metriclearn, learner)(progress=False, **settings).fit(X, **supervision))
 
 
+def front_door(name, n_rows, n_columns):
+    """A default fit to generated rows. Making them is timed apart, and they count towards the memory."""
+    import time
+
+    from data import blobs
+
+    import metriclearn
+
+    X, y = blobs(n_rows, d=n_columns, spread=0.5)
+    X[:, n_columns // 2 :] = np.random.default_rng(2).standard_normal((n_rows, n_columns - n_columns // 2))
+    began = time.perf_counter()
+    if name == "gradient boosting":
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        HistGradientBoostingClassifier(random_state=0).fit(X, y)
+    else:
+        getattr(metriclearn, name)(progress=False).fit(X, y)
+    return {"fit_seconds": time.perf_counter() - began}
+
+
 def pylmnn(X, y, targets):
     sys.modules["pylmnn.bayesopt"] = SimpleNamespace(find_hyperparams=None)  # unused, and needs GPy
     from pylmnn import LargeMarginNearestNeighbor

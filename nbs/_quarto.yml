@@ -26,6 +26,8 @@ website:
         href: index.ipynb
       - section: Tutorials
         contents:
+          - tutorials/tables.ipynb
+          - tutorials/embeddings.ipynb
           - tutorials/neighbours.ipynb
           - tutorials/pairs.ipynb
           - tutorials/reading.ipynb
@@ -34,6 +36,17 @@ website:
           - tutorials/from_metric_learn.ipynb
       - section: The course
         contents: course/*.ipynb
+      - section: The front doors
+        contents:
+          - tasks/auto_metric.ipynb
+          - tasks/predictors.ipynb
+          - tasks/candidates.ipynb
+          - tasks/rules.ipynb
+          - tasks/encoding.ipynb
+          - tasks/columns.ipynb
+          - tasks/raw.ipynb
+          - tasks/leaks.ipynb
+          - tasks/loading.ipynb
       - section: Metric learners
         contents: metric/*.ipynb
       - section: Sketches
@@ -53,6 +66,7 @@ website:
         contents: tools/*.ipynb
       - section: Results
         contents:
+          - results/tasks.ipynb
           - results/speed.ipynb
           - results/survey.ipynb
           - results/random_moments.ipynb
@@ -74,6 +88,8 @@ website:
           - solvers/dml_eig.ipynb
           - solvers/pola.ipynb
           - solvers/gaussians.ipynb
+          - methods/kernel_ridge.ipynb
+          - methods/cosine.ipynb
       - section: Supervision
         contents: supervision/*.ipynb
       - section: Geometry

@@ -79,3 +79,13 @@ def classes(seed, n=30, d=3, n_classes=3, spread=1.5):
     rng = np.random.default_rng(seed)
     y = np.arange(n) % n_classes
     return (spread * rng.normal(size=(n_classes, d))[y] + rng.normal(size=(n, d))) @ (np.eye(d) + 0.3), y
+
+
+def retrieval(Z, y):
+    """Recall at 1 and MAP@R, one query at a time."""
+    scores = []
+    for row, z in enumerate(Z):
+        order = [other for other in np.argsort(((Z - z) ** 2).sum(axis=1)) if other != row]
+        right = y[order][: np.sum(y == y[row]) - 1] == y[row]
+        scores.append([right[0], sum(right[: place + 1].mean() for place in np.flatnonzero(right)) / len(right)])
+    return np.mean(scores, axis=0)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numba
 import numpy as np
+import oracles
 import pandas as pd
 import polars as pl
 import pytest
@@ -16,9 +17,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score, cohen_kappa_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from tables import embeddings, flats
 
 from metriclearn import LMNN, PGDM, DataWarning, compare
 from metriclearn.tools import evaluation
@@ -241,3 +243,51 @@ def test_copies_of_held_out_rows_draw_a_warning():
     flags = rng.integers(2, size=(200, 4))
     with warnings.catch_warnings(action="error"):
         compare(flags, flags[:, 0] | flags[:, 1], learners=[])
+
+
+def test_search_scores_are_those_of_brute_force_among_the_held_out_rows():
+    expected = np.mean([oracles.retrieval(X[test], y[test]) for _, test in CV.split(X)], axis=0)
+    assert scores(X, y, cv=CV).loc["Euclidean", ["recall_at_1", "map_at_r"]].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("error")
+def test_new_classes_are_hidden_whole_and_an_embedding_gets_cosine():
+    E, topics = embeddings(300, topics=12)
+    splits = list(GroupKFold(3).split(E, groups=topics))
+    table = scores(E, topics, learners=None, cv=splits, new_classes=True, n_neighbors=1)
+    recall, precision = np.mean([oracles.retrieval(E[test], topics[test]) for _, test in splits], axis=0)
+    assert table.loc["Cosine", ["neighbor_error", "map_at_r"]].tolist() == pytest.approx([1 - recall, precision])
+    assert table.loc["CosineAdapter", "map_at_r"] > precision + 0.1
+    assert "Cosine" in scores(pd.DataFrame({"text": list(E * (1 + topics[:, None]))}), topics, new_classes=True).index
+    for cv, message in [(CV, "hold out whole classes"), (12, "at least two classes")]:
+        with pytest.raises(ValueError, match=message):
+            compare(E, topics, cv=cv, new_classes=True)
+
+
+def test_r2_matches_scikit_learn():
+    numbers = X[:, 0] ** 2
+    table = scores(X, numbers, learners=None, cv=CV)
+    assert table.index.tolist() == ["Euclidean", "Standardised", "PCA", "RFM"]
+    assert table.loc["Euclidean", "r2"] == pytest.approx(
+        cross_val_score(KNeighborsRegressor(3), X, numbers, cv=CV).mean()
+    )
+    assert "r2" in scores(X, y, target="numbers")
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
+def test_a_raw_frame_reaches_the_learners_untouched(form):
+    table, kind, _ = flats()
+    given = form(table)
+
+    class Spy(Identity):
+        def fit(self, rows, y):
+            assert type(rows) is type(given)
+            assert list(rows.dtypes) == list(given.dtypes)
+            return self
+
+        def transform(self, rows):
+            return np.asarray(rows[["area"]])
+
+    assert "Spy" in scores(given, kind, learners=[Spy()]).index
+    errors = scores(given, kind, learners=None)["neighbor_error"]
+    assert errors["AutoMetric"] < errors["Standardised"] / 2

@@ -12,6 +12,10 @@ from matplotlib.colors import to_rgb
 from scipy.spatial.distance import pdist
 from sklearn import config_context
 from sklearn.datasets import load_iris
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from tables import flats
 
 import metriclearn as ml
 
@@ -228,3 +232,61 @@ def test_a_withheld_bound_has_no_gap_to_draw():
     certificate = replace(ml.PGDM().fit(X, y).certificate_, withheld="a direction was lost")
     with pytest.raises(ValueError, match="no gap to draw, since a direction was lost"):
         ml.plot_gap(certificate)
+
+
+def bars(ax):
+    return {name.get_text(): bar.get_width() for name, bar in zip(ax.get_yticklabels(), ax.patches, strict=True)}
+
+
+def test_a_pipeline_is_drawn_as_its_metric_is():
+    metric = ml.RCA().fit(X, y)
+    pipeline = make_pipeline(StandardScaler(), "passthrough", make_pipeline(ml.RCA()), KNeighborsClassifier()).fit(X, y)
+    assert bars(ml.plot_weights(pipeline, X)) == pytest.approx(bars(ml.plot_weights(metric, X)))
+    for draw in (lambda model: ml.plot_matrix(model, X), ml.plot_matrix):
+        np.testing.assert_allclose(*(draw(model).collections[0].get_array() for model in (pipeline, metric)), atol=1e-9)
+    np.testing.assert_allclose(
+        *(pdist(ml.plot_rows(X, y, metric=model).collections[0].get_offsets()) for model in (pipeline, metric)),
+        atol=1e-9,
+    )
+    heights = [[bar.get_height() for bar in ml.plot_distances(model, X, y).patches] for model in (pipeline, metric)]
+    np.testing.assert_allclose(*heights, atol=1e-3)
+    unnamed = make_pipeline(FunctionTransformer(np.asarray), ml.LMNN()).fit(X, y)
+    assert set(bars(ml.plot_weights(unnamed, X))) == {"x0", "x1", "x2", "x3"}
+    assert ml.plot_gap(unnamed).get_legend().get_texts()[0].get_text() == "LMNN"
+
+
+def test_a_raw_table_is_drawn_under_its_own_columns():
+    table, kind, _ = flats()
+    model = ml.MetricClassifier().fit(table, kind)
+    weights = bars(ml.plot_weights(model, table))
+    for column in ("town", "storey"):
+        alone = [
+            table.assign(**{other: table[other].iloc[0] for other in table if other != name})
+            for name in (column, "area")
+        ]
+        spread, greatest = (np.linalg.norm(model.metric_.transform(rows).std(axis=0)) for rows in alone)
+        assert weights[column] == pytest.approx(spread / greatest)
+    assert weights.keys() == set(table) - model.metric_.dropped_.keys()
+    assert "town is bath" in [name.get_text() for name in ml.plot_matrix(model.metric_).get_yticklabels()]
+    assert ml.plot_rows(table, kind, metric=model).get_title() == "After AutoMetric"
+    assert ml.plot_distances(model.metric_, table, kind).patches
+
+
+def test_shares_fill_each_bar_and_names_stay_text():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 9)), columns=["_a", "$b$", *"cdefghi"])
+    wide[["_a", "$b$"]] *= 9
+    shares = ml.Mahalanobis(np.eye(9)).fit(wide).explain(wide[:1], wide[1:])
+    ax = ml.plot_shares(shares)
+    widths = np.reshape([bar.get_width() for bar in ax.patches], (8, 20))
+    np.testing.assert_allclose(widths.sum(axis=0), 1)
+    texts = ax.get_legend().get_texts()
+    assert {text.get_text() for text in (*texts[:2], texts[-1])} == {"_a", "$b$", "2 more"}
+    assert not any(text.get_parse_math() for text in texts)
+    assert "20 of 29" in ax.get_title()
+    with pytest.raises(ValueError, match="from explain"):
+        ml.plot_shares(wide)
+
+
+@pytest.mark.parametrize("score", ["r2", "map_at_r", "recall_at_1"])
+def test_the_highest_is_on_top_where_higher_is_better(score):
+    assert list(bars(ml.plot_comparison(pd.DataFrame({score: [0.2, 0.7]}, ["a", "b"])))) == ["b", "a"]

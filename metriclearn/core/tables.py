@@ -323,7 +323,7 @@ def as_table(table: TableLike, name: str = "X", *, min_rows: int = 1, first_row:
     """Open a table and read it whole."""
     return open_table(table, name).read(min_rows, first_row)
 
-# %% ../../nbs/core/tables.ipynb #31c283a7
+# %% ../../nbs/core/tables.ipynb #92cf0676
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """These rows, by position, of a table or a column that is not in Dask."""
     if hasattr(data, "iloc"):  # pandas, whose labels need not differ as Narwhals asks
@@ -333,7 +333,7 @@ def take_rows(data: Any, rows: np.ndarray) -> Any:
         return frame[rows].to_native()
     if isinstance(data, list | tuple):
         return [data[row] for row in rows]
-    return data[rows] if isinstance(data, np.ndarray) else open_table(data).cells[rows]
+    return (open_table(data).cells if has_rows_and_columns(data) else np.asanyarray(data))[rows]
 
 
 def is_categorical(column: ColumnLike) -> bool:

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Inputs', 'Metric', 'rows_in', 'inputs_of', 'judged_distances']
 
-# %% ../../nbs/metric/base.ipynb #ec8d51aa
+# %% ../../nbs/metric/base.ipynb #3214497d
 import copy
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -20,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.aliases import ColumnLike, DataLike, Factor, Rows, TableLike, TuplesLike
 from ..core.archives import Entries
 from ..core.estimators import all_or_nothing, check_columns, open_for
-from ..core.lazy import row_by_row
+from ..core.lazy import is_chunked, row_by_row
 from ..core.runtime import threads
 from ..core.saving import Saveable, numbers_in
 from ..core.tables import Table, in_memory, open_table
@@ -33,7 +34,7 @@ from ..supervision.tuples import as_array, as_points, as_row_numbers
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/metric/base.ipynb #f7c48825
+# %% ../../nbs/metric/base.ipynb #3e930338
 class Inputs(NamedTuple):
     """A table as the numbers that a metric's factor multiplies."""
 
@@ -53,9 +54,14 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
     def transform(self, X: DataLike) -> Any:
         """The rows' coordinates, between which Euclidean distance is this metric's.
 
-        A Dask collection gives a lazy Dask array, and an iterator of chunks gives an iterator.
+        A Dask collection gives a lazy Dask array, and an iterator of chunks gives an iterator. After `set_output`
+        has asked for frames, a Dask collection is computed.
         """
         check_is_fitted(self, "components_")
+        if getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]) != "default":
+            if is_chunked(X):
+                raise ValueError("X is in chunks, but set_output asks for one frame. Transform each chunk on its own.")
+            (X,) = in_memory(X)
         as_it_is_now = copy.copy(self)  # a lazy answer must not change with a later fit
         return row_by_row(as_it_is_now._coordinates, X, np.empty((0, len(self.components_)), self._precision(X)))
 

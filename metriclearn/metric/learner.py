@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Solver', 'check_ridge', 'Supervised', 'Learner', 'start_from', 'IterativeLearner', 'ConvexLearner']
 
-# %% ../../nbs/metric/learner.ipynb #91e21996
-import copy
+# %% ../../nbs/metric/learner.ipynb #53e9195b
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,12 +31,17 @@ from ..supervision.labels import TARGETS, Target
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.sampling import Sample, draw_sample
 
-# %% ../../nbs/metric/learner.ipynb #378b5f81
+# %% ../../nbs/metric/learner.ipynb #184208a3
 def check_ridge(ridge: object) -> float | None:
     """`ridge` as a number, or None for "auto"."""
     if isinstance(ridge, str) and ridge != "auto":
         raise ValueError(f"ridge must be 'auto' or a number of at least 0; got {ridge!r}.")
     return None if isinstance(ridge, str) else check_number(ridge, "ridge", 0)
+
+
+def _check_seed(seed: object, name: str) -> None:
+    if not isinstance(seed, np.random.Generator | np.random.RandomState | None):
+        check_count(seed, name, low=0)
 
 
 _COMMON_SETTINGS: dict[str, Callable[[object, str], object]] = {
@@ -47,7 +51,7 @@ _COMMON_SETTINGS: dict[str, Callable[[object, str], object]] = {
     "progress": check_switch,
     "diagonal": check_switch,
     "keep_multipliers": check_switch,
-    "random_state": lambda seed, _: as_seed(copy.copy(seed) or 0),  # a generator is left as it was
+    "random_state": _check_seed,
     "new_classes": check_switch,
     "standardize": check_switch,
     "target": partial(check_choice, choices=TARGETS),

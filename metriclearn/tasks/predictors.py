@@ -319,7 +319,7 @@ class MetricClassifier(ClassifierMixin, _Predictor):
         self._sharpening = numbers_in(entries, "sharpening", 2)
         self._prior_shift = numbers_in(entries, "prior_shift", len(self.classes_))
 
-# %% ../../nbs/tasks/predictors.ipynb #fe629a18
+# %% ../../nbs/tasks/predictors.ipynb #c408520f
 class MetricRegressor(RegressorMixin, _Predictor):
     """A regressor for a raw table: a learned metric, and a vote or a kernel rule under it.
 
@@ -361,7 +361,8 @@ class MetricRegressor(RegressorMixin, _Predictor):
         with self._fitting(X, y) as (sample, labelled, seed):
             numbers = read_numbers(sample.y[labelled], len(labelled))
             rules, truth, answers = self._fit_metric_and_rules(sample, labelled, numbers, 0, seed)
-            self._keep_best(rules, truth[:, None], answers)
+            unit = np.abs(numbers).max()  # keeps the squares in range
+            self._keep_best(rules, truth[:, None] / unit, {name: each / unit for name, each in answers.items()})
         return self
 
     def predict(self, X: DataLike) -> Any:

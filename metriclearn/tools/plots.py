@@ -177,7 +177,7 @@ def plot_rows(
         ax.set_aspect("equal", adjustable="datalim")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #6b7d73d5
+# %% ../../nbs/tools/plots.ipynb #360c9866
 def _names_after(steps: list[Any], X: Any) -> list[Any]:
     """The names of the columns that some steps give, if they can all say."""
     names = open_table(X).names if X is not None else None
@@ -204,12 +204,13 @@ def _without_units(model: Any, X: TableLike | None, joined: bool) -> tuple[np.nd
     if not len(inputs.rows):
         raise ValueError("X has no rows. Give the rows that metric was fitted to.")
     rows = tamed(inputs.rows)
-    L = L * (rows - rows[0]).std(axis=0)
-    weights = np.linalg.norm(L, axis=0)
     if joined and isinstance(metric, AutoMetric):
-        weights = np.sqrt(np.add.reduceat(weights**2, np.cumsum(inputs.widths) - inputs.widths))
+        ends = np.cumsum(inputs.widths)[:-1]
+        by_column = zip(np.split(rows, ends, axis=1), np.split(L, ends, axis=1), strict=True)
+        weights = np.array([np.linalg.norm((block @ part.T).std(axis=0)) for block, part in by_column])
         return weights[None], weights, list(inputs.columns)
-    return L, weights, names or list(inputs.names)
+    L = L * (rows - rows[0]).std(axis=0)
+    return L, np.linalg.norm(L, axis=0), names or list(inputs.names)
 
 
 def _heaviest(
