@@ -86,7 +86,7 @@ SAME_TABLE = {
     "durations": TABLE.assign(listed=TABLE["listed"] - TABLE["listed"].min()),
     "decimals": TABLE.assign(area=TABLE["area"].map(lambda value: decimal.Decimal(str(value)))),
     "units": TABLE.assign(area=TABLE["area"] * 1e-120, noise=TABLE["noise"] * 1e90),
-    "spelling": TABLE.assign(town=TABLE["town"].where(np.arange(300) % 2 == 0, TABLE["town"].str.upper() + " ")),
+    "spelling": TABLE.assign(town=TABLE["town"].where(np.arange(300) % 70 > 0, TABLE["town"].str.upper() + " ")),
 }
 
 
@@ -139,7 +139,8 @@ def test_ids_are_told_from_amounts():
     table = pd.DataFrame(
         {
             "row": np.sort(rng.choice(10**5, 3000, replace=False)),
-            "customerId": rng.integers(500, size=3000),
+            "with a gap": np.r_[np.nan, 1:3000],
+            "customerId": rng.integers(5000, size=3000),
             "postcode": [f"{code:05}" for code in rng.integers(10**5, size=3000)],
             "tags": [["a", "b"][: 1 + row % 2] for row in range(3000)],
             "nothing": None,
@@ -150,9 +151,49 @@ def test_ids_are_told_from_amounts():
             "shop_id": rng.integers(4, size=3000),
         }
     )
-    assert list(Encoding.of(open_table(table)).dropped) == ["row", "customerId", "postcode", "tags", "nothing"]
+    encoding = Encoding.of(open_table(table))
+    assert list(encoding.dropped) == ["row", "with a gap", "customerId", "postcode", "tags", "nothing"]
+    assert "shop_id is 3" in encoding.names
+    with pytest.warns(DataWarning, match="'text' of X is left out.*like vectors"):
+        Encoding.of(open_table(table.assign(text=[str(row) for row in rng.normal(size=(3000, 8)).tolist()])))
     with pytest.warns(DataWarning, match="'price' of X is left out.*pandas.to_numeric"):
         Encoding.of(open_table(table.assign(price=[f"${amount:,}" for amount in table["income"]])))
+
+
+def test_a_row_is_encoded_alike_alone_and_among_others():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "children": rng.choice(["0", "1", "2", "3+"], 300, p=[0.4, 0.3, 0.27, 0.03]),
+            "level": np.where(rng.random(300) < 0.03, "<0.1", rng.random(300).round(3).astype(str)),
+            "plan": [[] if row == 0 else [row % 7, 0.5] for row in range(300)],
+        }
+    )
+    encoding = Encoding.of(open_table(table))
+    assert {"children is 3+", "level", "plan[0]"} <= set(encoding.names)
+    alone = [encoding.encode(open_table(table[row : row + 1]))[0] for row in range(300)]
+    np.testing.assert_array_equal(alone, encoding.encode(open_table(table)))
+
+
+def test_a_code_that_the_fit_never_met_is_a_gap_aloud(fitted):
+    with pytest.warns(DataWarning, match="'area' of X has 999 in row 0"):
+        Z = fitted.transform(NEW[:1].assign(area=999))
+    np.testing.assert_array_equal(Z, fitted.transform(NEW[:1].assign(area=None)))
+
+
+def test_a_wild_number_in_y_is_named_and_does_not_decide_the_choice():
+    with pytest.warns(DataWarning, match="y has -9999"):
+        assert AutoMetric().fit(TABLE, PRICE.mask(PRICE.index == "f5", -9999)).report_["score"].max() > 0.8
+
+
+def test_judgements_that_can_only_be_learned_by_heart_do_not_score():
+    rng = np.random.default_rng(0)
+    noise, labels = rng.normal(size=(120, 60)), np.arange(120) % 3
+    drawn = rng.integers(120, size=(8000, 3))
+    triplets = drawn[(labels[drawn[:, 0]] == labels[drawn[:, 1]]) & (labels[drawn[:, 0]] != labels[drawn[:, 2]])]
+    assert CosineAdapter().fit(noise, triplets=triplets).report_["score"].max() < 0.6
+    with pytest.warns(DataWarning, match="beats guessing"):
+        assert AutoMetric().fit(noise, triplets=triplets).report_["score"].max() < 0.6
 
 
 def test_new_rows_are_matched_by_name(fitted):
@@ -161,6 +202,10 @@ def test_new_rows_are_matched_by_name(fitted):
     np.testing.assert_array_equal(fitted.transform(used[used.columns[::-1]].assign(extra="x")), expected)
     np.testing.assert_allclose(fitted.transform(NEW[3:4]), expected[3:4])
     assert np.isfinite(fitted.transform(NEW[:5].assign(town="Derry", area=None, listed=None, lift=np.nan))).all()
+    np.testing.assert_allclose(fitted.transform(NEW.iloc[3]), expected[3:4])
+    np.testing.assert_allclose(fitted.transform(NEW[3:4].astype({"lift": int})), expected[3:4])
+    with pytest.warns(DataWarning, match="'area' of X is empty"):
+        fitted.transform(NEW.assign(area=None))
     assert fitted.transform(NEW[:0]).shape == (0, expected.shape[1])
     with pytest.warns(DataWarning, match="'town' of X has categories that the fit did not know in 300"):
         fitted.transform(NEW.assign(town=NEW["town"].str[:2]))
@@ -190,6 +235,8 @@ def test_new_rows_that_do_not_fit_are_refused_by_column(fitted, table, message):
         ({"X": TABLE, "y": KIND[1:]}, "299 labels but X has 300"),
         ({"X": TABLE, "y": ["a"] * 300}, "only one class"),
         ({"X": TABLE}, "y is None"),
+        ({"X": TABLE, "y": "town"}, "not the name 'town'"),
+        ({"X": TABLE, "y": pd.to_timedelta(PRICE.mask(PRICE > 150), "D")}, "dates or durations"),
         ({"X": "flats.csv", "y": KIND}, "not the path"),
         ({"X": X, "dissimilar": DISSIMILAR}, "similar is missing"),
         ({"X": X, "similar": SIMILAR, "triplets": [(0, 1, 99)]}, "not both"),
@@ -214,7 +261,9 @@ def test_too_few_labels_keep_the_baseline(labels):
 
 def test_the_baseline_is_standardising_and_is_seldom_left_for_noise():
     rng = np.random.default_rng(0)
-    metrics = [AutoMetric().fit(X, rng.permutation(y)) for _ in range(10)]
+    with pytest.warns(DataWarning, match="beats guessing") as said:
+        metrics = [AutoMetric().fit(X, rng.permutation(y)) for _ in range(10)]
+    assert len(said) >= 7
     kept = [metric for metric in metrics if metric.report_["chosen"].iloc[0]]
     assert len(kept) >= 7
     np.testing.assert_allclose(kept[0].transform(X), scale(X), atol=1e-9)
@@ -238,6 +287,13 @@ def test_rows_without_a_label_inform_only_the_columns():
 def test_a_leak_is_named(leak):
     with pytest.warns(DataWarning, match="Column 'later' gives y away"):
         AutoMetric().fit(TABLE.assign(later=leak), KIND)
+
+
+@pytest.mark.parametrize("model", [AutoMetric(), MetricClassifier()], ids=repr)
+def test_labels_in_another_order_are_noticed(model):
+    with pytest.warns(DataWarning, match="different orders|beats guessing") as said:
+        clone(model).fit(TABLE.sort_values("noise"), KIND)
+    assert "different orders" in str(said[0].message)
 
 
 def test_a_table_sorted_by_its_labels_is_no_leak():

@@ -106,3 +106,9 @@ def test_bad_input(arguments, message):
 def test_threads_do_not_change_the_answer():
     rows, topics = embeddings(n=2500)
     np.testing.assert_array_equal(*(CosineAdapter(n_jobs=n).fit(rows, topics).components_ for n in (1, 3)))
+
+
+def test_a_tail_of_tiny_classes_does_not_change_what_is_held_out():
+    rows, topics = embeddings(topics=3)
+    topics[:8] = 3 + np.arange(8) // 2
+    assert CosineAdapter().fit(rows, topics).report_["gain"].max() > 0.1

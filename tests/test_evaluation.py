@@ -291,3 +291,29 @@ def test_a_raw_frame_reaches_the_learners_untouched(form):
     assert "Spy" in scores(given, kind, learners=[Spy()]).index
     errors = scores(given, kind, learners=None)["neighbor_error"]
     assert errors["AutoMetric"] < errors["Standardised"] / 2
+
+
+def test_binned_numbers_are_still_classes_and_learners_are_told_so():
+    rows = np.random.default_rng(0).normal(size=(600, 2))
+    bins = pd.qcut(rows[:, 0], np.linspace(0, 1, 26) ** 1.3, labels=False)
+    told = []
+
+    class Told(Identity):
+        def __init__(self, target="auto"):
+            self.target = target
+
+        def fit(self, rows, y):
+            told.append(self.target)
+            self.fitted_ = True
+            return self
+
+    with pytest.warns(DataWarning, match="target='numbers'"):
+        assert "neighbor_error" in scores(rows, bins, learners=[make_pipeline(Told())], cv=2)
+    assert told == ["classes"] * 2
+
+
+def test_an_id_among_numbers_is_named_and_unlabelled_rows_of_a_raw_frame_are_left_out():
+    with pytest.warns(DataWarning, match="'row' of X looks like an id"):
+        scores(pd.DataFrame(X).add_prefix("c").assign(row=np.arange(60)), y)
+    table, kind, _ = flats()
+    assert scores(table, kind.where(np.arange(300) % 3 > 0)).loc["Standardised", "neighbor_error"] < 0.3

@@ -39,6 +39,7 @@ def path(tmp_path):
     return tmp_path / "metric.npz"
 
 
+@pytest.mark.filterwarnings("ignore:On held-out rows", "ignore:No threshold")
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_loaded_is_what_was_saved(case, path):
     model, table, target = CASES[case]
@@ -129,6 +130,14 @@ def test_a_file_that_cannot_be_trusted_is_refused(path, change, message):
     np.savez(path, **entries)
     with pytest.raises(ValueError, match=message):
         ml.load(path)
+
+
+def test_a_setting_from_a_later_release_is_passed_over(path):
+    ml.RCA(2).fit(X, y).save(path)
+    with np.load(path) as file:
+        entries = {**file, "parameters": '{"n_components": 2, "added_later": 1}'}
+    np.savez(path, **entries)
+    assert repr(ml.load(path)) == "RCA(n_components=2)"
 
 
 def test_a_file_that_is_cut_short_is_named(path):

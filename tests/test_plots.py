@@ -267,7 +267,7 @@ def test_a_raw_table_is_drawn_under_its_own_columns():
         spread, greatest = (np.linalg.norm(model.metric_.transform(rows).std(axis=0)) for rows in alone)
         assert weights[column] == pytest.approx(spread / greatest)
     assert weights.keys() == set(table) - model.metric_.dropped_.keys()
-    assert "town is bath" in [name.get_text() for name in ml.plot_matrix(model.metric_).get_yticklabels()]
+    assert "town is Bath" in [name.get_text() for name in ml.plot_matrix(model.metric_).get_yticklabels()]
     assert ml.plot_rows(table, kind, metric=model).get_title() == "After AutoMetric"
     assert ml.plot_distances(model.metric_, table, kind).patches
 
@@ -290,3 +290,11 @@ def test_shares_fill_each_bar_and_names_stay_text():
 @pytest.mark.parametrize("score", ["r2", "map_at_r", "recall_at_1"])
 def test_the_highest_is_on_top_where_higher_is_better(score):
     assert list(bars(ml.plot_comparison(pd.DataFrame({score: [0.2, 0.7]}, ["a", "b"])))) == ["b", "a"]
+
+
+def test_numbers_get_a_colour_scale():
+    table, _, price = flats()
+    ax = ml.plot_rows(table, price.round(), metric=ml.AutoMetric().fit(table, price))
+    np.testing.assert_array_equal(ax.collections[0].get_array(), price.round())
+    assert ax.get_legend() is None
+    assert len(ax.figure.axes) == 2

@@ -18,7 +18,7 @@ from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from metriclearn import LMNN, PGDM, RCA, AutoMetric, CosineAdapter, DataWarning, MetricClassifier
+from metriclearn import LMNN, PGDM, RCA, RFM, AutoMetric, CosineAdapter, DataWarning, MetricClassifier
 from metriclearn.supervision.sampling import draw_sample, quotas
 
 model = each_learner(parameter="max_rows")
@@ -73,6 +73,22 @@ def test_the_sample_is_the_same_however_the_rows_are_stored(kind):
         sample = draw_sample(rows, given_labels, 80, 0, "auto")
         assert sample.positions.tolist() == expected.positions.tolist() == np.ravel(sample.X).tolist()
         assert pd.Series(list(sample.y), dtype=labels.dtype).equals(labels[sample.positions].reset_index(drop=True))
+
+
+def test_whole_numbers_are_amounts_in_a_long_table_too_and_are_sampled_evenly():
+    rows = np.random.default_rng(0).normal(size=(60_000, 3))
+    amounts = np.round(100 * rows[:, 0] * rows[:, 1]).astype(int)
+    metric = RFM(max_rows=600).fit(rows, amounts)
+    assert metric.target_ == "numbers"
+    assert amounts[metric.sample_indices_].std() == pytest.approx(100, rel=0.2)
+    assert RFM(max_rows=600).fit(rows, np.arange(60_000) // 3).target_ == "classes"
+
+
+def test_a_predictors_metric_names_its_sample_in_the_whole_table():
+    labels = np.where(np.arange(len(y)) % 3, y, np.nan)
+    metric = MetricClassifier(RCA(max_rows=50), rule="vote", max_rows=100).fit(X, labels).metric_
+    rows = metric.sample_indices_
+    np.testing.assert_allclose(metric.components_, RCA().fit(X[rows], y[rows]).components_)
 
 
 def test_labels_stay_with_their_rows_through_a_shuffle():

@@ -74,6 +74,8 @@ def test_categories_and_vectors_are_one_column_each():
     shares = AutoMetric().fit(table, kind).explain(row, moved)
     assert shares.loc[("f0", "f0"), "town"] == pytest.approx(1)
     vectors = pd.DataFrame({"first": X[:, 0], "rest": list(X[:, 1:])})
+    turned = vectors[["rest", "first"]]
+    assert RCA().fit(turned, y).search(turned.loc[3], among=turned)["row"][0] == 3
     assert RCA().fit(vectors, y).explain(vectors[:3], vectors[3:6]).columns.tolist() == ["first", "rest"]
 
 

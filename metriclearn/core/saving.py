@@ -71,7 +71,7 @@ def entries_of(estimator: Saveable, prefix: str = "") -> dict[str, Any]:
     check_is_fitted(estimator)
     return {prefix + name: entry for name, entry in estimator._entries().items()}
 
-# %% ../../nbs/core/saving.ipynb #a7993615
+# %% ../../nbs/core/saving.ipynb #5586cae7
 def _descendants(kind: type[Saveable]) -> Iterator[type[Saveable]]:
     for child in kind.__subclasses__():
         yield child
@@ -99,7 +99,9 @@ def restored(entries: Entries) -> Any:
     kinds = {kind.__name__: kind for kind in sorted(_descendants(Saveable), key=_is_ours)}  # ours win a clash of names
     if entries["estimator"] not in kinds:
         raise ValueError(f"this release has no {entries['estimator']}; a later one may")
-    estimator = kinds[entries["estimator"]](**json.loads(entries["parameters"]))
+    kind = kinds[entries["estimator"]]
+    settings = json.loads(entries["parameters"])
+    estimator = kind(**{name: settings[name] for name in inspect.signature(kind).parameters if name in settings})
     estimator._restore(entries)
     return estimator
 

@@ -27,7 +27,7 @@ from .aliases import ColumnLike, Rows, TableLike
 from .reporting import DataWarning, warn
 from .runtime import BLOCK_ROWS, blocks, require_memory
 
-# %% ../../nbs/core/tables.ipynb #f1a2dc35
+# %% ../../nbs/core/tables.ipynb #4fd51796
 def _in_narwhals(data: Any) -> Any:
     """A frame or a column under Narwhals' interface. Anything else comes back as it is."""
     if isinstance(data, np.ndarray):  # the commonest case, and Narwhals would try every library on it first
@@ -50,7 +50,7 @@ def column_values(column: ColumnLike) -> np.ndarray:
     if not isinstance(series, nw.Series):
         return np.asanyarray(column)
     values = series.to_numpy()
-    if series.null_count():
+    if series.null_count() and values.dtype.kind not in "mM":  # times have a null of their own
         values = values.astype(object)
         values[series.is_null().to_numpy()] = np.nan
     return values
@@ -323,7 +323,7 @@ def as_table(table: TableLike, name: str = "X", *, min_rows: int = 1, first_row:
     """Open a table and read it whole."""
     return open_table(table, name).read(min_rows, first_row)
 
-# %% ../../nbs/core/tables.ipynb #92cf0676
+# %% ../../nbs/core/tables.ipynb #75c13497
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """These rows, by position, of a table or a column that is not in Dask."""
     if hasattr(data, "iloc"):  # pandas, whose labels need not differ as Narwhals asks
@@ -338,6 +338,8 @@ def take_rows(data: Any, rows: np.ndarray) -> Any:
 
 def is_categorical(column: ColumnLike) -> bool:
     """Whether a column's type says that its values are names, whatever they look like."""
+    if is_dask(column):
+        return str(getattr(column, "dtype", "")) == "category"
     series = _in_narwhals(column)
     return isinstance(series, nw.Series) and isinstance(series.dtype, nw.Categorical | nw.Enum)
 

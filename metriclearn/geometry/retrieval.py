@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['class_retrieval', 'reciprocal_ranks']
 
-# %% ../../nbs/geometry/retrieval.ipynb #80331994
+# %% ../../nbs/geometry/retrieval.ipynb #31aafcfd
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..core.aliases import Labels, Pairs, Rows
 from ..core.runtime import blocks, parallel_map
@@ -48,18 +49,21 @@ def class_retrieval(Z: Rows, labels: Labels, asked: np.ndarray) -> tuple[np.ndar
     recall, precision = np.concatenate([np.empty((2, 0)), *parallel_map(scores, tasks)], axis=1)
     return recall, precision
 
-# %% ../../nbs/geometry/retrieval.ipynb #9df7126e
+# %% ../../nbs/geometry/retrieval.ipynb #0d97086e
 def reciprocal_ranks(Z: Rows, pairs: Pairs) -> np.ndarray:
     """For each pair, one over the place of its second row among all the second rows, as seen from its first."""
     passages, right = np.unique(pairs[:, 1], return_inverse=True)
     Z = Z - Z[passages].mean(axis=0)
 
-    def scores(block: slice) -> np.ndarray:
-        queries = pairs[block, 0]
-        closeness = _closeness(Z[queries], Z[passages])
-        own = np.take_along_axis(closeness, right[block, None], axis=1)
-        rivals = (closeness >= own) & (passages != queries[:, None])  # a query may be another pair's passage
-        return 1 / np.maximum(1, rivals.sum(axis=1))
+    matches = csr_array((np.ones(len(pairs), bool), (pairs[:, 0], right)))
+    asked = np.sort(np.random.default_rng(0).permutation(len(pairs))[:_MOST_QUERIES])
 
-    tasks = blocks(min(len(pairs), _MOST_QUERIES), max(1, _BLOCK_CELLS // len(passages)))
+    def scores(block: slice) -> np.ndarray:
+        queries = pairs[asked[block], 0]
+        closeness = _closeness(Z[queries], Z[passages])
+        own = np.take_along_axis(closeness, right[asked[block], None], axis=1)
+        wrong = ~matches[queries].toarray() & (passages != queries[:, None])  # a query may be another pair's passage
+        return 1 / (1 + (wrong & (closeness >= own)).sum(axis=1))
+
+    tasks = blocks(len(asked), max(1, _BLOCK_CELLS // len(passages)))
     return np.concatenate(list(parallel_map(scores, tasks)))

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['sphere_inputs', 'on_sphere', 'warn_of_zero_rows', 'declared_precision', 'chosen_stage', 'CosineAdapter']
 
-# %% ../../nbs/metric/cosine_adapter.ipynb #883b8aa6
-from collections.abc import Iterator
+# %% ../../nbs/metric/cosine_adapter.ipynb #583d7093
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
@@ -45,7 +45,7 @@ from ..supervision.scores import judgement_measure, judgement_scores, search_sco
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/metric/cosine_adapter.ipynb #84be4166
+# %% ../../nbs/metric/cosine_adapter.ipynb #73247762
 def sphere_inputs(X: Rows, mean: np.ndarray, L: Factor) -> Rows:
     """Rows that L maps to length 1."""
     centred = about(mean, X)
@@ -67,16 +67,18 @@ def warn_of_zero_rows(X: Rows, first_row: int = 0) -> None:
         )
 
 
-def declared_precision(X: Any) -> np.dtype:
+def declared_precision(X: Any, ignored: Container[Hashable] = ()) -> np.dtype:
     """The precision of a Dask collection, as far as its types show it."""
     if not is_dask(X):
         return np.dtype(np.float64)
-    return least_precision([X.dtype] if hasattr(X, "dtype") else list(X.dtypes))  # type: ignore[union-attr]
+    if hasattr(X, "dtype"):
+        return least_precision([X.dtype])
+    return least_precision([dtype for label, dtype in X.dtypes.items() if label not in ignored])  # type: ignore[union-attr]
 
-# %% ../../nbs/metric/cosine_adapter.ipynb #3d361620
+# %% ../../nbs/metric/cosine_adapter.ipynb #330aa023
 _FOLDS = 3
 _ENOUGH_SCORED = 1500  # held-out items; they show a lead of half a point
-_FEWEST_TO_SPLIT = 4  # rows in the usual class: two to learn from and two to find each other
+_FEWEST_TO_SPLIT = 4  # rows in the median row's class: two to learn from and two to find each other
 _FIRST_REFINED = next(place for place, stage in enumerate(STAGES) if stage.startswith("refined"))
 
 
@@ -107,7 +109,7 @@ def _scores_along(X: Rows, known: Supervision, fold: Fold, n_out: int) -> Iterat
 
 def _folds(known: Supervision, new_classes: bool, seed: int) -> list[Fold]:
     if known.labels is not None:
-        sizes = np.bincount(known.labels)
+        sizes = np.bincount(known.labels)[known.labels]
         new_classes = new_classes or bool(np.median(sizes[sizes > 1]) < _FEWEST_TO_SPLIT)
     folds = held_out_folds(known, _FOLDS, seed, new_classes)
     scored = np.cumsum([sum(map(len, fold.hidden.values())) or len(fold.test) for fold in folds])
@@ -125,7 +127,7 @@ def chosen_stage(scores: list[np.ndarray]) -> int:
             return stage
     return best
 
-# %% ../../nbs/metric/cosine_adapter.ipynb #dcbda1c3
+# %% ../../nbs/metric/cosine_adapter.ipynb #54b2b712
 class CosineAdapter(Supervised):
     """A better cosine for embeddings. It returns unit rows in the input's precision, ready for a vector index.
 
@@ -198,6 +200,11 @@ class CosineAdapter(Supervised):
         """
         if similar is not None and triplets is not None:
             raise ValueError("Give similar or triplets, but not both.")
+        if getattr(y, "ndim", 1) == 2 and np.shape(y)[1:] == np.shape(X)[1:] != (1,):  # type: ignore[arg-type]
+            raise ValueError(
+                "y has the columns of X, but should hold labels. For queries and passages, stack them as X and give their "
+                "row numbers as similar=[(query, passage), ...]."
+            )
         needed = {"similar": similar} if triplets is None else {"triplets": triplets}
         with self._learning(X, y, "classes", **needed) as given:
             known = _without_self_matches(given)
@@ -274,11 +281,8 @@ class CosineAdapter(Supervised):
         self.mean_ = numbers_in(entries, "mean", self.n_features_in_)
         self.report_ = report_from_json(entries["report"])
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle and hasattr(self, "report_"):
-            bundle["text/html"] += report_as_html(self.report_)
-        return bundle
+    def _result_html(self) -> str:
+        return report_as_html(self.report_) if hasattr(self, "report_") else ""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -31,7 +31,7 @@ from ..supervision.labels import TARGETS, Target
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.sampling import Sample, draw_sample
 
-# %% ../../nbs/metric/learner.ipynb #184208a3
+# %% ../../nbs/metric/learner.ipynb #ed6a7fb4
 def check_ridge(ridge: object) -> float | None:
     """`ridge` as a number, or None for "auto"."""
     if isinstance(ridge, str) and ridge != "auto":
@@ -68,7 +68,8 @@ class Supervised(Metric):
         """The frame of a learner's `fit`: as `_fitting`, but it yields the rows with what is known of them."""
         sample = self._sample(X, y, target, **needed)
         with sample.noted(), self._fitting(sample.X) as rows:
-            known = replace(read_supervision(rows, sample.y, target, **sample.tuples), positions=sample.positions)
+            known = read_supervision(rows, sample.y, "numbers" if sample.of_numbers else target, **sample.tuples)
+            known = replace(known, positions=sample.positions)
             settled = getattr(self, "target", None) == "classes"
             self._warn_of_doubts(known, settled)
             self.sample_indices_ = sample.positions
@@ -175,7 +176,7 @@ class IterativeLearner(Learner, Generic[_Kind]):
             return f"stopped after {tracker.n_iter} iterations at an objective of NaN. Look for extreme values in X."
         return f"stopped after {tracker.n_iter} iterations, while still improving. Raise max_iter or tol."
 
-# %% ../../nbs/metric/learner.ipynb #67500163
+# %% ../../nbs/metric/learner.ipynb #d0dd6b2d
 class ConvexLearner(IterativeLearner[Bracket]):
     """A learner that solves a convex problem and keeps a certificate."""
 
@@ -207,8 +208,5 @@ class ConvexLearner(IterativeLearner[Bracket]):
         fields = json.loads(entries["certificate"])
         self.certificate_ = Certificate(**{**fields, "history": tuple(Step(*step) for step in fields["history"])})
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle and hasattr(self, "certificate_"):
-            bundle["text/html"] += self.certificate_._repr_html_()
-        return bundle
+    def _result_html(self) -> str:
+        return self.certificate_._repr_html_() if hasattr(self, "certificate_") else ""

@@ -20,12 +20,12 @@ from ..geometry.scans import nearest_to
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/metric/search.ipynb #ffe22200
+# %% ../../nbs/metric/search.ipynb #aa83314b
 def as_rows(given: Any) -> Any:
     """`given` itself or, if it is a single row, a table of that row."""
     if isinstance(given, np.ndarray) and given.ndim == 1:
         return given[None]
-    if hasattr(given, "iloc") and given.ndim == 1 and not any(np.ndim(cell) for cell in given.iloc[:1]):
+    if hasattr(given, "iloc") and given.ndim == 1 and not all(map(np.ndim, given.dropna())):  # else a column of vectors
         return given.to_frame().T.infer_objects()
     return given
 

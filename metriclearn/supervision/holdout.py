@@ -6,13 +6,14 @@
 __all__ = ['FEWEST_TO_HOLD_OUT', 'deal', 'deal_groups', 'Fold', 'listed_tuples', 'fit_arguments', 'held_out_folds', 'lead',
            'winner']
 
-# %% ../../nbs/supervision/holdout.ipynb #922959e3
+# %% ../../nbs/supervision/holdout.ipynb #d94d8c78
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
-from ..core.aliases import Labels
+from ..core.aliases import Labels, Rows
 from ..geometry.groups import components, first_equal_row
 from .reader import Supervision
 
@@ -28,9 +29,10 @@ def deal_groups(groups: np.ndarray, n_folds: int, seed: int, kinds: np.ndarray |
     _, first, place = np.unique(groups, return_index=True, return_inverse=True)
     return deal(np.zeros(len(first)) if kinds is None else kinds[first], n_folds, seed)[place]
 
-# %% ../../nbs/supervision/holdout.ipynb #4529acaf
+# %% ../../nbs/supervision/holdout.ipynb #835b1855
 FEWEST_TO_HOLD_OUT = 12  # labels or judgements: with three folds, four to score in each
 _MANY_DISTINCT = 100  # rows; a few flags or small counts give fewer
+_FOLDS_OF_ROWS = 5  # at least, where rows are hidden: half the triplets are then still taught
 _TUPLES = ("similar", "dissimilar", "triplets")
 
 
@@ -44,6 +46,11 @@ class Fold:
     hidden: dict[str, np.ndarray]  # the judgements to score
 
 
+def _groups_of_copies(X: Rows) -> np.ndarray:
+    copy_of = first_equal_row(X)
+    return copy_of if len(np.unique(copy_of)) >= _MANY_DISTINCT else np.arange(len(X))
+
+
 def _can_teach(labels: Labels) -> bool:
     return 1 < len(np.unique(labels)) < len(labels)
 
@@ -53,10 +60,8 @@ def _row_folds(known: Supervision, y: np.ndarray, n_folds: int, new_classes: boo
         n_folds = min(n_folds, len(np.unique(y)) // 2)  # a search needs two classes to tell apart
         dealt = deal_groups(y, max(1, n_folds), seed, np.bincount(y)[y])
     else:
-        copy_of = first_equal_row(known.rows)
-        groups = copy_of if len(np.unique(copy_of)) >= _MANY_DISTINCT else np.arange(len(y))
         kinds = y if known.numbers is None else y.argsort().argsort() // n_folds  # numbers: runs of close ones
-        dealt = deal_groups(groups, n_folds, seed, kinds)
+        dealt = deal_groups(_groups_of_copies(known.rows), n_folds, seed, kinds)
     splits = [(np.flatnonzero(dealt != fold), np.flatnonzero(dealt == fold)) for fold in range(n_folds)]
     if known.labels is None:
         usable = [(train, test) for train, test in splits if np.ptp(y[train]) > 0]
@@ -67,18 +72,22 @@ def _row_folds(known: Supervision, y: np.ndarray, n_folds: int, new_classes: boo
     return [Fold(train, test, {"y": y[train]}, {}) for train, test in usable]
 
 
-def _tuple_folds(tuples: dict[str, np.ndarray], n_rows: int, n_folds: int, seed: int) -> list[Fold]:
-    dealt = {}
-    for name, each in tuples.items():
-        chains = components(each, n_rows)[each[:, 0]] if name == "similar" else each[:, 0]
-        fit_in_a_fold = np.bincount(chains).max() * n_folds <= len(each)
-        dealt[name] = deal_groups(chains if fit_in_a_fold else np.arange(len(each)), n_folds, seed)
-    every = np.arange(n_rows)
+def _tuple_folds(tuples: dict[str, np.ndarray], X: Rows, n_folds: int, seed: int) -> list[Fold]:
+    copy_of = _groups_of_copies(X)
+    links = [copy_of[each[:, [0, end]]] for each in tuples.values() for end in range(1, each.shape[1])]
+    chain = components(np.concatenate(links), len(X))[copy_of]
+    firsts = np.concatenate([each[:, 0] for each in tuples.values()])
+    if np.bincount(chain[firsts]).max() * n_folds > len(firsts):
+        chain = copy_of
+        n_folds = max(n_folds, _FOLDS_OF_ROWS)
+    dealt = deal_groups(chain, n_folds, seed, np.bincount(chain[firsts], minlength=len(X))[chain])
+    every = np.arange(len(X))
     folds = []
     for fold in range(n_folds):
-        taught = {name: each[dealt[name] != fold] for name, each in tuples.items()}
-        hidden = {name: each[dealt[name] == fold] for name, each in tuples.items()}
-        folds.append(Fold(every, every, taught, hidden))
+        taught = {name: each[(dealt[each] != fold).all(axis=1)] for name, each in tuples.items()}
+        hidden = {name: each[dealt[each[:, 0]] == fold] for name, each in tuples.items()}
+        if all(map(len, [*taught.values(), *hidden.values()])):
+            folds.append(Fold(every, every, taught, hidden))
     return folds
 
 
@@ -99,12 +108,12 @@ def held_out_folds(known: Supervision, n_folds: int, seed: int, new_classes: boo
     if y is None:
         tuples = listed_tuples(known)
         enough = min(map(len, tuples.values()), default=0) >= FEWEST_TO_HOLD_OUT
-        return _tuple_folds(tuples, len(known.rows), n_folds, seed) if enough else []
+        return _tuple_folds(tuples, known.rows, n_folds, seed) if enough else []
     scorable = len(y) if known.labels is None else np.sum(np.bincount(y)[y] > 1)
     return _row_folds(known, y, n_folds, new_classes, seed) if scorable >= FEWEST_TO_HOLD_OUT else []
 
-# %% ../../nbs/supervision/holdout.ipynb #ce2d5c1c
-_BEYOND_LUCK = 1.64  # standard errors: the normal law's upper 5%
+# %% ../../nbs/supervision/holdout.ipynb #92b4985d
+_CONFIDENCE = 0.95
 
 
 def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
@@ -116,4 +125,5 @@ def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
 def winner(scores: Sequence[np.ndarray]) -> int:
     """The place of the best candidate among those that beat the first, or 0."""
     leads = [lead(each, scores[0]) for each in scores]
-    return int(np.argmax([gain if gain > _BEYOND_LUCK * error else 0 for gain, error in leads]))
+    beyond_luck = stdtrit(max(1, len(scores[0]) - 1), _CONFIDENCE)
+    return int(np.argmax([gain if gain > beyond_luck * error else 0 for gain, error in leads]))

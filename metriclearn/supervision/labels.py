@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['Target', 'TARGETS', 'one_for_each_row', 'is_missing', 'read_classes', 'require_both_kinds_of_pair', 'read_numbers',
-           'are_amounts', 'as_quantities', 'infer_target']
+           'are_amounts', 'are_counted_like_amounts', 'as_quantities', 'infer_target']
 
-# %% ../../nbs/supervision/labels.ipynb #193457ef
+# %% ../../nbs/supervision/labels.ipynb #2d3459dd
 from collections.abc import Hashable, Sequence
+from datetime import date, timedelta
 from numbers import Number, Real
 from typing import Literal
 
@@ -22,7 +23,7 @@ from ..geometry.groups import class_means
 from ..geometry.scales import standardised
 from ..geometry.wild import tamed
 
-# %% ../../nbs/supervision/labels.ipynb #dc23db7d
+# %% ../../nbs/supervision/labels.ipynb #463110b0
 def _several(found: str, noun: str) -> ValueError:
     return ValueError(
         f"{found}, but y should be a 1d array of one {noun} for each row. For one-hot columns, give y.argmax(axis=1). "
@@ -32,6 +33,10 @@ def _several(found: str, noun: str) -> ValueError:
 
 def one_for_each_row(y: ColumnLike, n_rows: int | None, noun: str = "label") -> np.ndarray:
     """`y` as a one-dimensional array of the right length, if that is known."""
+    if isinstance(y, str):
+        raise ValueError(
+            f"y must hold a {noun} for each row, not the name {y!r}. Give that column, and drop it from X."
+        )
     if isinstance(y, list | tuple):  # it may mix 1 and "a", or hold tensors, which are equal only to themselves as keys
         values = np.array([each.tolist() if hasattr(each, "tolist") else each for each in y], dtype=object)
     else:
@@ -81,20 +86,31 @@ def require_both_kinds_of_pair(labels: Labels, names: list[Hashable]) -> None:
     if len(names) == len(labels):
         raise ValueError("No two rows share a class in y. If y is continuous, bin it into classes.")
 
-# %% ../../nbs/supervision/labels.ipynb #c1038047
+# %% ../../nbs/supervision/labels.ipynb #d328e671
+def _are_times(values: np.ndarray) -> bool:
+    return values.dtype.kind in "mM" or any(isinstance(value, date | timedelta) for value in values[:1])
+
+
 def read_numbers(y: ColumnLike, n_rows: int) -> np.ndarray:
     """`y` as finite numbers that are not all equal."""
-    numbers = as_table(one_for_each_row(y, n_rows, "number")[:, None], "y")[:, 0]
+    values = one_for_each_row(y, n_rows, "number")
+    if _are_times(values):
+        raise ValueError(
+            "y holds dates or durations. Convert them to numbers in a unit of your choice, such as seconds."
+        )
+    numbers = as_table(values[:, None], "y")[:, 0]
     if numbers.min() == numbers.max():
         raise ValueError(f"y is {numbers[0]:g} in every row. A metric needs numbers that differ.")
     return numbers
 
-# %% ../../nbs/supervision/labels.ipynb #02cea630
+# %% ../../nbs/supervision/labels.ipynb #b3e7e174
 Target = Literal["auto", "classes", "numbers"]
 TARGETS = ("auto", "classes", "numbers")
 _FEWEST_AMOUNTS = 20  # with fewer values, classes serve well even if they are amounts
 _BEYOND_CHANCE = 3  # standard errors, over the best that one of so many unrelated columns would reach
 _MANY_SINGLE = 1 / 3  # of the values
+_SMOOTH = 0.5  # correlation between the counts of neighbouring values
+_ONLY_FALLING = -0.8  # correlation between a value's rank and its count
 _MOSTLY_DISTINCT = 2 / 3  # values to a row; classes of two would give a half
 
 
@@ -119,6 +135,20 @@ def are_amounts(X: Rows, labels: Labels, names: Sequence[Hashable]) -> bool:
     return bool(correlation > np.tanh((by_chance + _BEYOND_CHANCE) / np.sqrt(k - 3)))  # Fisher's transformation
 
 
+def are_counted_like_amounts(values: np.ndarray, sizes: np.ndarray) -> bool:
+    """Whether whole numbers that occur so many times each look like measurements, without a look at the rows."""
+    k = len(values)
+    if k < _FEWEST_AMOUNTS or np.ptp(sizes) <= 1:
+        return False
+    if np.ptp(values) >= k and np.mean(sizes == 1) > _MANY_SINGLE:
+        return True
+    counts = standardised(np.log(sizes[np.argsort(values), None]))[:, 0]
+    places = standardised(np.arange(float(k))[:, None])[:, 0]
+    smoothness = counts[1:] @ counts[:-1] / (counts @ counts)
+    trend = counts @ places / np.sqrt(k * (counts @ counts))
+    return bool(smoothness > max(_SMOOTH, _BEYOND_CHANCE / np.sqrt(k)) and trend > _ONLY_FALLING)
+
+
 def as_quantities(values: np.ndarray) -> np.ndarray | None:
     """The values as floats, or None unless every one is a real number."""
     if values.dtype.kind == "O":
@@ -131,11 +161,17 @@ def as_quantities(values: np.ndarray) -> np.ndarray | None:
 
 def infer_target(X: Rows, y: ColumnLike) -> Target:
     """Whether `y` holds "classes" or "numbers"."""
-    numbers = as_quantities(one_for_each_row(y, len(X)))
-    if numbers is None or is_categorical(y):
+    given = one_for_each_row(y, len(X))
+    if is_categorical(y):
         return "classes"
-    values, labels = np.unique(numbers, return_inverse=True)
+    if (numbers := as_quantities(given)) is None:
+        return "numbers" if _are_times(given) and len(set(given.tolist())) >= _FEWEST_AMOUNTS else "classes"
+    values, labels, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
     fractions = (np.abs(values - np.round(values)) > 0).any()
     if fractions or len(values) > _MOSTLY_DISTINCT * len(X):
         return "numbers"
-    return "numbers" if np.isfinite(values).all() and are_amounts(X, labels, values.tolist()) else "classes"
+    if not np.isfinite(values).all():
+        return "classes"  # whose reader names the row
+    return (
+        "numbers" if are_counted_like_amounts(values, sizes) or are_amounts(X, labels, values.tolist()) else "classes"
+    )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['quotas', 'Sample', 'draw_sample']
 
-# %% ../../nbs/supervision/sampling.ipynb #64d1af42
+# %% ../../nbs/supervision/sampling.ipynb #1646c58c
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from ..core.aliases import ColumnLike, TableLike, TuplesLike
 from ..core.chunks import delayed_parts
 from ..core.tables import in_memory, is_categorical, is_dask, open_table, take_rows, warn_if_shuffled_apart
 from ..core.validation import check_count
-from .labels import Target, as_quantities, one_for_each_row
+from .labels import Target, are_counted_like_amounts, as_quantities, one_for_each_row
 from .tuples import as_array, as_row_numbers
 
 # %% ../../nbs/supervision/sampling.ipynb #65e0d8ad
@@ -51,7 +51,7 @@ def quotas(sizes: np.ndarray, max_rows: int, rng: np.random.Generator) -> np.nda
         free &= ~raised
     return taken
 
-# %% ../../nbs/supervision/sampling.ipynb #9a0ea3e9
+# %% ../../nbs/supervision/sampling.ipynb #52ec1f81
 _UNLABELLED = None
 _ALL = ("all rows",)  # no label is a tuple
 _Ranks = Mapping[Hashable, np.ndarray]
@@ -87,6 +87,22 @@ def _take(X: TableLike, y: Any, target: Target | None, ranks: _Ranks) -> tuple[A
     names = {row: name for name, wanted in ranks.items() for row in strata[name][wanted].tolist()}
     rows = np.array(sorted(names), dtype=np.int64)
     return take_rows(X, rows), None if y is None else take_rows(y, rows), rows, [names[row] for row in rows]
+
+
+def _in_all(counts: list[dict[Hashable, int]]) -> Counter[Hashable]:
+    sizes: Counter[Hashable] = Counter()
+    for each in counts:
+        sizes.update(each)
+    return sizes
+
+
+def _show_numbers(counts: list[dict[Hashable, int]], y: Any) -> bool:
+    """Whether one partition has a fraction, or whole numbers are counted like amounts."""
+    sizes = {name: size for name, size in _in_all(counts).items() if name is not _UNLABELLED}
+    if _ALL in sizes or is_categorical(y):
+        return _ALL in sizes
+    values = as_quantities(np.array(list(sizes), dtype=object))
+    return values is not None and are_counted_like_amounts(values, np.array(list(sizes.values())))
 
 
 def _by_partition(ranks: _Ranks, counts: list[dict[Hashable, int]]) -> Iterator[_Ranks]:
@@ -161,7 +177,7 @@ def _joined(parts: tuple[Any, ...]) -> Any:
         return pd.concat(parts)
     return np.concatenate([part if isinstance(part, np.ndarray) else one_for_each_row(part, None) for part in parts])
 
-# %% ../../nbs/supervision/sampling.ipynb #04b986d1
+# %% ../../nbs/supervision/sampling.ipynb #cf4d9f17
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Rows in memory, with what was given about them. If they are all the rows, `positions` is None."""
@@ -170,6 +186,7 @@ class Sample:
     y: Any
     tuples: dict[str, TuplesLike | None]
     positions: np.ndarray | None = None  # in the whole table, ascending
+    of_numbers: bool = False  # whether all of `y` showed that it holds numbers, as the sample alone might not
     stands_for: np.ndarray = field(default_factory=lambda: np.ones(1))  # how many rows each of these does
 
     @contextmanager
@@ -197,13 +214,11 @@ def draw_sample(
     strata = None if given or y is None else target
     parts = _partitions(X, y)
     counts = _on_each(_count, [(None if strata else part, labels, strata) for part, labels in parts], is_dask(X))
-    if strata and any(_ALL in sizes for sizes in counts):  # a fraction in one partition makes numbers of them all
+    if strata == "auto" and _show_numbers(counts, y):
         strata = "numbers"
         unlabelled = [sizes[_UNLABELLED] for sizes in counts]
         counts = [{_ALL: sum(sizes.values()) - n, _UNLABELLED: n} for sizes, n in zip(counts, unlabelled, strict=True)]
-    sizes: Counter[Hashable] = Counter()
-    for each in counts:
-        sizes.update(each)
+    sizes = _in_all(counts)
     if strata:
         ranks = _ranks_by_class(sizes, max_rows, rng)
     else:
@@ -217,4 +232,6 @@ def draw_sample(
     positions = np.concatenate([start + rows for start, rows in zip(starts, places, strict=True)])
     stands_for = np.array([sizes[name] / len(ranks[name]) for each in names for name in each])
     whole = len(positions) == sizes.total()
-    return Sample(_joined(tables), _joined(labels), tuples, None if whole else positions, stands_for)
+    return Sample(
+        _joined(tables), _joined(labels), tuples, None if whole else positions, strata == "numbers", stands_for
+    )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['trial_rows', 'fold_count', 'AutoMetric', 'with_raw_input', 'encoded_names', 'summary_html']
 
-# %% ../../nbs/tasks/auto_metric.ipynb #29568cb5
+# %% ../../nbs/tasks/auto_metric.ipynb #f38e42b4
 from dataclasses import replace
 from html import escape
 from typing import Any, Self
@@ -18,16 +18,17 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.aliases import ColumnLike, DataLike, Rows, SeedLike, TableLike, TuplesLike
 from ..core.archives import Entries
 from ..core.estimators import all_or_nothing, check_header, open_for
-from ..core.reporting import progress_bar, warn
+from ..core.reporting import DataWarning, progress_bar, warn
 from ..core.runtime import threads
 from ..core.saving import entries_of, numbers_in, restored, under
-from ..core.tables import Table, in_memory, open_table, take_rows
+from ..core.tables import Table, in_memory, is_dask, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count
 from ..metric.base import Inputs
 from ..metric.cosine_adapter import declared_precision, sphere_inputs, warn_of_zero_rows
 from ..metric.learner import Supervised
 from ..metric.reports import report_as_html, report_as_json, report_from_json, report_of, report_of_no_trial
-from ..supervision.doubts import warn_of_odd_labels
+from ..metric.search import as_rows
+from ..supervision.doubts import warn_if_in_other_orders, warn_of_odd_y
 from ..supervision.holdout import FEWEST_TO_HOLD_OUT, fit_arguments, held_out_folds, winner
 from ..supervision.labels import Target, one_for_each_row
 from ..supervision.reader import Supervision, read_supervision, require_y
@@ -37,7 +38,7 @@ from .candidates import Candidate, Goal, Map, Space, Trial, candidates_for, spac
 from .encoding import Encoding
 from .leaks import warn_of_leaks
 
-# %% ../../nbs/tasks/auto_metric.ipynb #186123a3
+# %% ../../nbs/tasks/auto_metric.ipynb #2f74f569
 _MOST_TRIED = 3000  # rows; they show a lead of about a hundredth in R²
 _WIDE = 200  # columns; past that, a fit is so much slower that half as many rows are tried
 _FEW_ROWS = 1000
@@ -74,9 +75,15 @@ def _choose(trial: Trial, encoding: Encoding, progress: bool) -> tuple[Candidate
                 warn(f"AutoMetric could not try {candidate.name}: {error}")
             bar.update()
     chosen = list(scores)[winner(list(scores.values()))]
+    if np.isfinite(trial.by_chance) and not winner([np.full_like(scores[chosen], trial.by_chance), scores[chosen]]):
+        warn(
+            "On held-out rows, no metric clearly beats guessing. Check that y, or the positions in the pairs, follow the "
+            "order of X, and see in dropped_ whether a column that matters was left out.",
+            DataWarning,
+        )
     return chosen, report_of({each.name: scores[each] for each in scores}, chosen.name, trial.measure)
 
-# %% ../../nbs/tasks/auto_metric.ipynb #cc1d5a5c
+# %% ../../nbs/tasks/auto_metric.ipynb #0b590884
 class AutoMetric(Supervised):
     """The metric that does best on held-out rows of a raw table, or the baseline if nothing clearly beats it.
 
@@ -175,6 +182,7 @@ class AutoMetric(Supervised):
         if self.new_classes is True and self.target == "numbers":
             raise ValueError("new_classes is for labels, but target is 'numbers'. Turn it off.")
         target: Target = "classes" if self.new_classes else self.target
+        warn_if_in_other_orders(X, None if given else y)
         sample = self._sample(X, None if given else y, target, **given)
         with all_or_nothing(self), threads(self.n_jobs), sample.noted():
             encoded = self._learn_columns(open_table(sample.X))
@@ -191,14 +199,11 @@ class AutoMetric(Supervised):
         return self
 
     def encode(self, X: TableLike) -> pd.DataFrame:
-        """The table as the learners see it: finite, scaled numbers under names such as "town is bath"."""
+        """The table as the learners see it: finite, scaled numbers under names such as "town is Bath"."""
         check_is_fitted(self, "components_")
         (X,) = in_memory(X)
-        return pd.DataFrame(
-            self._in_space(X),
-            columns=self._encoding.names,
-            index=getattr(X, "index", None) if hasattr(X, "iloc") else None,
-        )
+        index = as_rows(X).index if hasattr(X, "iloc") else None
+        return pd.DataFrame(self._in_space(X), index=index, columns=self._encoding.names)
 
     def _learn_columns(self, table: Table) -> Rows:
         self._encoding = Encoding.of(table)
@@ -219,9 +224,10 @@ class AutoMetric(Supervised):
         labelled = np.flatnonzero(~pd.isna(one_for_each_row(sample.y, len(encoded))))
         if len(labelled) < FEWEST_TO_HOLD_OUT:
             return Supervision(encoded)
-        known = read_supervision(encoded[labelled], take_rows(sample.y, labelled), target)
-        if known.labels is not None:
-            warn_of_odd_labels(known.rows, known.labels, known.class_names, settled=True)
+        known = read_supervision(
+            encoded[labelled], take_rows(sample.y, labelled), "numbers" if sample.of_numbers else target
+        )
+        warn_of_odd_y(known, settled=True)
         warn_of_leaks(self._encoding, known)
         return known
 
@@ -253,8 +259,11 @@ class AutoMetric(Supervised):
             *points.shape[:2], -1
         )
 
+    def _opened(self, X: TableLike) -> Table:
+        return open_for(self, as_rows(X) if hasattr(X, "iloc") else X)  # one row of a frame is a table too
+
     def _in_space(self, X: TableLike) -> Rows:
-        table = open_for(self, X)
+        table = self._opened(X)
         if not len(table):
             return np.empty((0, len(self._space.weights)))
         by_name = table.names is not None and hasattr(self, "feature_names_in_")
@@ -285,12 +294,14 @@ class AutoMetric(Supervised):
         Z = self._map(self._in_space(X))
         if not (self._encoding.embedding and len(Z)):
             return Z
-        table = open_for(self, X)
+        table = self._opened(X)
         used = self._encoding.places_in(table, table.names is not None and hasattr(self, "feature_names_in_"))
         return Z.astype(replace(table, cells=table.cells[:, used]).precision() if table.labels else table.precision())
 
     def _precision(self, X: DataLike) -> np.dtype:
-        return declared_precision(X if self._encoding.embedding else None)
+        if not (self._encoding.embedding and is_dask(X)):
+            return np.dtype(np.float64)
+        return declared_precision(X, ignored=self.dropped_)
 
     def _entries(self) -> dict[str, Any]:
         space = {"weights": self._space.weights, "unit_rows": self._space.unit_rows}
@@ -307,11 +318,8 @@ class AutoMetric(Supervised):
         self.report_ = report_from_json(entries["report"])
         self.learner_ = restored(learner) if (learner := under(entries, "learner.")) else None
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle and hasattr(self, "report_"):
-            bundle["text/html"] += summary_html(self)
-        return bundle
+    def _result_html(self) -> str:
+        return summary_html(self) if hasattr(self, "report_") else ""
 
     def __sklearn_tags__(self) -> Tags:
         return with_raw_input(super().__sklearn_tags__())

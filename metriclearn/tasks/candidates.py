@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Goal', 'Space', 'spaces_for', 'Map', 'Candidate', 'candidates_for', 'Trial']
 
-# %% ../../nbs/tasks/candidates.ipynb #d0feb6f6
+# %% ../../nbs/tasks/candidates.ipynb #187501c2
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
@@ -31,7 +31,13 @@ from ..metric.rca import RCA
 from ..metric.rfm import RFM
 from ..supervision.holdout import Fold
 from ..supervision.reader import Supervision
-from ..supervision.scores import judgement_measure, judgement_scores, search_scores, vote_scores
+from metriclearn.supervision.scores import (
+    VOTE_BY_CHANCE,
+    judgement_measure,
+    judgement_scores,
+    search_scores,
+    vote_scores,
+)
 from .encoding import Encoding
 
 # %% ../../nbs/tasks/candidates.ipynb #380df217
@@ -55,7 +61,7 @@ def spaces_for(encoding: Encoding) -> list[Space]:
         return [Space("Cosine", ones, unit_rows=True)]
     return [Space("Standardised", encoding.weights), *([Space("Euclidean", ones)] if encoding.is_plain else [])]
 
-# %% ../../nbs/tasks/candidates.ipynb #1bbbfce0
+# %% ../../nbs/tasks/candidates.ipynb #90e7def0
 _MANY_COLUMNS = range(50, 5001)  # from where a full matrix has more entries than rows, to a square factor of 200 MB
 _MOST_FOR_LMNN = (
     200  # directions; on spoken letters and digits it then took ten times as long as RFM, and did no better
@@ -111,7 +117,7 @@ class Candidate:
         learner.set_params(**{name: value for name, value in settings.items() if name in learner.get_params()})
         with warnings.catch_warnings(), config_context(transform_output="default"):
             warnings.filterwarnings(
-                "ignore", "X has |y looks ", DataWarning
+                "ignore", "X has |y looks |y has ", DataWarning
             )  # they would be of encoded rows and labels
             learner.fit(rows, **{name: each for name, each in taught.items() if has_fit_parameter(learner, name)})
         if isinstance(learner, CosineAdapter):
@@ -141,7 +147,7 @@ def _unlearned(rows: Rows, n_components: int | None, spherical: bool) -> Map:
     axes = np.linalg.svd(rows - mean, full_matrices=False)[2][:n_components]
     return Map(mean, np.vstack([axes, np.zeros(((n_components or n) - len(axes), d))]), spherical)
 
-# %% ../../nbs/tasks/candidates.ipynb #51c2cce9
+# %% ../../nbs/tasks/candidates.ipynb #98446e48
 _STARTS = 4  # of k-means
 
 
@@ -172,6 +178,14 @@ class Trial:
         if self.known.labels is None or self.goal == "neighbors":
             return "R² of five neighbours"
         return "adjusted Rand index" if self.goal == "clusters" else "mean of recall at 1 and MAP@R"
+
+    @property
+    def by_chance(self) -> float:
+        """The score of a metric that knows nothing, where that is one number."""
+        if self.folds[0].hidden:
+            return -np.inf if set(self._with_rivals(self.folds[0]).hidden) == {"similar"} else 1 / 2
+        by_vote = self.known.labels is None or self.goal == "neighbors"
+        return VOTE_BY_CHANCE if by_vote and not self.settings["new_classes"] else -np.inf
 
     def scores(self, candidate: Candidate) -> np.ndarray:
         """A score for each held-out item of each fold."""

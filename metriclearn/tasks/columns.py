@@ -46,9 +46,10 @@ def _fill_values(finite: np.ndarray) -> list[float]:
         is_fill[ends] = (counts[ends] >= _REPEATED) & (steps / _FAR > np.ptp(inner))
     return values[is_fill].tolist()
 
-# %% ../../nbs/tasks/columns.ipynb #2e1d4e8a
+# %% ../../nbs/tasks/columns.ipynb #d3bee719
 _FEWEST_GAPS = 5  # rows; a flag for fewer could only be memorised
-_RARE_GAPS = 0.01  # of the rows
+_RARE_GAPS = 0.01  # of the rows. Fill values are flagged even below this, since 99999 may mean "or more"
+_FEWEST_JUDGED = 20  # rows, to say that most are strange
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,9 @@ class Quantity:
         below = np.nextafter(real[real < low].max(initial=-np.inf), low)
         above = np.nextafter(real[real > high].min(initial=np.inf), high)
         fences = [max(low - reach, float(below)), min(high + reach, float(above))]
-        n_gaps = np.isnan(numbers).sum() + len(finite) - len(real)
-        flagged = bool(n_gaps >= max(_FEWEST_GAPS, _RARE_GAPS * len(numbers)))
+        n_fills = len(finite) - len(real)
+        n_gaps = np.isnan(numbers).sum() + n_fills
+        flagged = bool(n_fills >= _FEWEST_GAPS or n_gaps >= max(_FEWEST_GAPS, _RARE_GAPS * len(numbers)))
         seen = [float(np.nanmin(numbers)), float(np.nanmax(numbers))]
         return cls(name, unit, _weight(tame), median, [low, high], fences, seen, fills, flagged, lenient)
 
@@ -101,9 +103,17 @@ class Quantity:
 
     def encode(self, column: RawColumn) -> np.ndarray:
         numbers = self._read(column)
-        gaps = np.isnan(numbers) | _are_codes(numbers, *self.usual)
+        gaps = np.isnan(numbers)
         for fill in self.fills:
             gaps |= numbers == fill
+        new_codes = _are_codes(numbers, *self.usual) & ~gaps
+        if new_codes.any() and self.weight:
+            warn(
+                f"Column {self.name!r} of X has {numbers[new_codes][0]:g} in row {new_codes.argmax()}, far from the values "
+                "that the fit saw. It is taken for a gap. If it is a real value, fit again with such rows.",
+                DataWarning,
+            )
+        gaps |= new_codes
         numbers[gaps] = self.median
         wild = (numbers < self.fences[0]) | (numbers > self.fences[1])
         if wild.any():
@@ -113,11 +123,13 @@ class Quantity:
 
     def _read(self, column: RawColumn) -> np.ndarray:
         numbers, unread = quantities(column, self.unit)
-        if len(unread) and not (self.lenient and np.isfinite(numbers).any()):
-            raise ValueError(
-                f"Column {self.name!r} of X held {self.unit}s at fit, and now has {str(unread[0])!r}. "
-                f"Convert it to {self.unit}s, with a null for each gap."
-            )
+        if not len(unread):
+            return numbers
+        fault = f"Column {self.name!r} of X held {self.unit}s at fit, and now has {str(unread[0])!r}."
+        if not self.lenient:
+            raise ValueError(f"{fault} Convert it to {self.unit}s, with a null for each gap.")
+        if len(unread) > max(_FEWEST_JUDGED, len(numbers) / 2):
+            warn(f"{fault} Most of its rows cannot be read, and are taken for gaps. Convert it.", DataWarning)
         return numbers
 
     def _warn_if_unheard_of(self, numbers: np.ndarray, wild: np.ndarray) -> None:
@@ -137,19 +149,29 @@ def _weight(tame: np.ndarray) -> float:
     except ValueError:  # it is constant, but for rounding
         return 0.0
 
-# %% ../../nbs/tasks/columns.ipynb #b550ee03
+# %% ../../nbs/tasks/columns.ipynb #68137131
 _MOST_CATEGORIES = 100  # of a column, the commonest
 _COMMON = 5  # rows; in a small table, one row in
 _SMALL_SHARE = 50  # this many is enough, but never one alone
-_FEWEST_JUDGED = 20  # rows, to say that most are new
 _MOST_NEW = 0.5  # of the rows, beyond the share that was rare at fit
 
 
 def _spelling(value: object) -> str:
     if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
         return str(int(value))  # type: ignore[call-overload]  # a gap turns a column of 1 into one of 1.0
-    text = str(value).strip()
-    return text.casefold() if len(text) > 1 else text
+    return str(value).strip()
+
+
+def _loosely(spelling: str | None) -> str | None:
+    if spelling is None:
+        return None
+    text = spelling.casefold()
+    return text.lstrip("0") or "0" if text.isdigit() else {"true": "1", "false": "0"}.get(text, text)
+
+
+def _commonest_spellings(ranked: list[str | None]) -> dict[str | None, str | None]:
+    """For each loose spelling, the first of these that has it."""
+    return {_loosely(spelling): spelling for spelling in reversed(ranked)}
 
 
 def spelled(values: np.ndarray) -> tuple[np.ndarray, list[str | None]]:
@@ -180,8 +202,12 @@ class Category:
         n_rows = counts.total()
         fewest = min(_COMMON, max(2, n_rows // _SMALL_SHARE))
         ranked = sorted(counts, key=lambda level: (-counts[level], str(level)))
-        levels = [level for level in ranked[:_MOST_CATEGORIES] if counts[level] >= fewest]
-        return cls(name, levels, [counts[level] / n_rows for level in levels])
+        commonest = _commonest_spellings(ranked)
+        joined: Counter[str | None] = Counter()
+        for spelling in ranked:
+            joined[spelling if counts[spelling] >= fewest else commonest[_loosely(spelling)]] += counts[spelling]
+        levels = [level for level, count in joined.most_common(_MOST_CATEGORIES) if count >= fewest]
+        return cls(name, levels, [joined[level] / n_rows for level in levels])
 
     @property
     def names(self) -> list[str]:
@@ -197,7 +223,8 @@ class Category:
         codes, spellings = spelled(column.values)
         other = len(self.levels)
         places = {level: place for place, level in enumerate(self.levels)}
-        place = np.array([places.get(spelling, other) for spelling in spellings])[codes]
+        loose = {text: places[level] for text, level in _commonest_spellings(self.levels).items()}
+        place = np.array([places.get(each, loose.get(_loosely(each), other)) for each in spellings])[codes]
         new = np.flatnonzero((place == other) & (codes < len(spellings) - 1))
         if len(codes) >= _FEWEST_JUDGED and len(new) / len(codes) > _MOST_NEW + 1 - sum(self.shares):
             warn(
@@ -207,7 +234,7 @@ class Category:
             )
         return np.vstack([np.eye(other), np.divide(self.shares, sum(self.shares))])[place]
 
-# %% ../../nbs/tasks/columns.ipynb #9630ee40
+# %% ../../nbs/tasks/columns.ipynb #49d68d98
 _WORTH = 8  # columns, at most; the learners move it from there
 _DEAD = 1e-6  # of the entries' usual spread: single precision's rounding
 
@@ -221,7 +248,7 @@ def stacked(column: RawColumn, length: int) -> np.ndarray:
                 rows[row] = vector
             except (TypeError, ValueError):
                 raise ValueError(f"Column {column.label!r} of X holds lists of other things than numbers.") from None
-        elif np.ndim(vector) or not pd.isna(vector):
+        elif np.size(vector) and (np.ndim(vector) or not pd.isna(vector)):
             raise ValueError(f"Column {column.label!r} of X holds vectors of {length} numbers, but row {row} does not.")
     return np.where(np.isfinite(rows), rows, np.nan)
 

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['MetricClassifier', 'MetricRegressor']
 
-# %% ../../nbs/tasks/predictors.ipynb #e960995a
+# %% ../../nbs/tasks/predictors.ipynb #b45c82ed
 import copy
 import json
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,12 +24,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import ColumnLike, DataLike, Labels, Rows, SeedLike, TableLike
 from ..core.archives import Entries
-from ..core.estimators import all_or_nothing
+from ..core.estimators import all_or_nothing, with_target
 from ..core.lazy import row_by_row
 from ..core.runtime import BLOCK_ROWS, blocks, threads
 from ..core.saving import Saveable, as_json, entries_of, numbers_in, restored, under
 from ..core.tables import as_table, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_switch
+from ..metric.base import Metric
+from ..supervision.doubts import warn_if_in_other_orders, warn_of_wild_numbers
 from ..supervision.holdout import held_out_folds, winner
 from ..supervision.labels import Target, one_for_each_row, read_classes, read_numbers
 from ..supervision.reader import Supervision, require_y
@@ -97,9 +99,16 @@ def _sharpening(shares: np.ndarray, labels: Labels) -> np.ndarray:
 
     return minimize(loss, _AS_THEY_ARE, jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x
 
-# %% ../../nbs/tasks/predictors.ipynb #d7dfb513
+# %% ../../nbs/tasks/predictors.ipynb #32c7feb1
 _MOST_CLASSES = 500
 _COLUMNS = ("n_features_in_", "feature_names_in_")
+
+
+def _renumber_sample(metric: Any, positions: np.ndarray | None) -> None:
+    """A metric that was given only the rows at these `positions` names its sample by their places in the whole table."""
+    if positions is not None and isinstance(metric, Metric):
+        own = getattr(metric, "sample_indices_", None)
+        metric.sample_indices_ = positions if own is None else positions[own]
 
 
 class _Predictor(Saveable):
@@ -132,21 +141,21 @@ class _Predictor(Saveable):
         check_choice(self.rule, "rule", ("auto", *self._rules))
         check_switch(self.progress, "progress")
         seed = as_seed(self.random_state)
+        warn_if_in_other_orders(X, y)
         sample = draw_sample(X, require_y(y, {}), self.max_rows, seed, self._target)
         values = one_for_each_row(sample.y, len(open_table(sample.X)))
         labelled = np.flatnonzero(~pd.isna(values))
         if len(labelled) < 2:
             raise ValueError(f"y has a value for {len(labelled)} sample(s), and it takes at least 2.")
         with all_or_nothing(self), threads(self.n_jobs), sample.noted():
-            yield Sample(sample.X, values, {}, sample.positions, sample.stands_for), labelled, seed
+            yield replace(sample, y=values), labelled, seed
 
     def _new_metric(self, seed: int) -> Any:
         if self.metric is None:
             return AutoMetric(target=self._target, n_jobs=self.n_jobs, progress=self.progress, random_state=seed)
         if isinstance(self.metric, type) or not all(hasattr(self.metric, name) for name in ("fit", "transform")):
             raise ValueError(f"metric must be a learner or a transformer, such as LMNN(); got {self.metric!r}.")
-        metric = clone(self.metric)
-        return metric.set_params(target=self._target) if metric.get_params().get("target") == "auto" else metric
+        return with_target(clone(self.metric), self._target)
 
     def _fit_metric_and_rules(
         self, sample: Sample, labelled: np.ndarray, y: np.ndarray, n_classes: int, seed: int
@@ -158,6 +167,8 @@ class _Predictor(Saveable):
             self.metric_ = metric.fit(sample.X, sample.y)
         else:
             self.metric_ = metric.fit(X, np.array(sample.y[labelled].tolist()) if n_classes else y)
+            _renumber_sample(self.metric_, labelled if len(labelled) < len(sample.y) else None)
+        _renumber_sample(self.metric_, sample.positions)
         self._note_columns(X)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             examples = Examples(_coordinates(self.metric_, X), y, n_classes)
@@ -204,15 +215,17 @@ class _Predictor(Saveable):
         if "metric" not in json.loads(entries["parameters"]):  # it was not None
             self.metric = clone(self.metric_)
         kind = RULES[self.rule_]
-        self._fitted_rule = kind(*(entries[f"rule.{field.name}"] for field in fields(kind)))
+        values = [entries[f"rule.{field.name}"] for field in fields(kind)]
+        if not all(np.isfinite(value).all() for value in values):
+            raise ValueError("its rule has numbers that are not finite")
+        self._fitted_rule = kind(*values)
         numbers_in(entries, "rule.Z", None, len(self.metric_.components_))
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle and hasattr(self, "rule_"):
-            bundle["text/html"] += f"<p><b>Predicts by the {self.rule_} rule.</b></p>"
-            bundle["text/html"] += summary_html(self.metric_) if isinstance(self.metric_, AutoMetric) else ""
-        return bundle
+    def _result_html(self) -> str:
+        if not hasattr(self, "rule_"):
+            return ""
+        of_metric = summary_html(self.metric_) if isinstance(self.metric_, AutoMetric) else ""
+        return f"<p><b>Predicts by the {self.rule_} rule.</b></p>{of_metric}"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -221,7 +234,7 @@ class _Predictor(Saveable):
             return tags
         return with_raw_input(tags)
 
-# %% ../../nbs/tasks/predictors.ipynb #c68ea756
+# %% ../../nbs/tasks/predictors.ipynb #21ee5663
 def _sorted_classes(values: np.ndarray) -> tuple[np.ndarray, Labels]:
     """The classes in scikit-learn's order and type, and the number of each row's."""
     labels, names = read_classes(values, len(values))
@@ -241,7 +254,7 @@ class MetricClassifier(ClassifierMixin, _Predictor):
     Parameters
     ----------
     metric : learner or transformer, optional
-        It is cloned and fitted. By default `AutoMetric()`, which takes any table.
+        It is cloned and fitted. By default `AutoMetric()`, which takes any table. Give that yourself to tune its settings.
     rule : {"auto", "vote", "energy", "kernel"}, default="auto"
         How to predict from the distances. "auto" chooses on held-out rows. Each tunes its own settings.
     max_rows : int or None, default=50000
@@ -319,14 +332,14 @@ class MetricClassifier(ClassifierMixin, _Predictor):
         self._sharpening = numbers_in(entries, "sharpening", 2)
         self._prior_shift = numbers_in(entries, "prior_shift", len(self.classes_))
 
-# %% ../../nbs/tasks/predictors.ipynb #c408520f
+# %% ../../nbs/tasks/predictors.ipynb #19281e25
 class MetricRegressor(RegressorMixin, _Predictor):
     """A regressor for a raw table: a learned metric, and a vote or a kernel rule under it.
 
     Parameters
     ----------
     metric : learner or transformer, optional
-        It is cloned and fitted. By default `AutoMetric()`, which takes any table.
+        It is cloned and fitted. By default `AutoMetric()`, which takes any table. Give that yourself to tune its settings.
     rule : {"auto", "vote", "kernel"}, default="auto"
         How to predict from the distances. "auto" chooses on held-out rows. Each tunes its own settings.
     max_rows : int or None, default=50000
@@ -361,6 +374,8 @@ class MetricRegressor(RegressorMixin, _Predictor):
         with self._fitting(X, y) as (sample, labelled, seed):
             numbers = read_numbers(sample.y[labelled], len(labelled))
             rules, truth, answers = self._fit_metric_and_rules(sample, labelled, numbers, 0, seed)
+            if not isinstance(self.metric_, Metric):  # ours have warned already
+                warn_of_wild_numbers(numbers)
             unit = np.abs(numbers).max()  # keeps the squares in range
             self._keep_best(rules, truth[:, None] / unit, {name: each / unit for name, each in answers.items()})
         return self

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/tools/evaluation.ipynb #f7625b1b
+# %% ../../nbs/tools/evaluation.ipynb #05f812de
 import time
 import warnings
 from typing import Any
@@ -17,22 +17,27 @@ from sklearn import config_context
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ..core.aliases import ColumnLike, SeedLike, TableLike, TuplesLike
+from ..core.aliases import ColumnLike, Rows, SeedLike, TableLike, TuplesLike
 from ..core.reporting import DataWarning, progress_bar, warn
 from ..core.runtime import thread_count
 from ..core.tables import as_table, in_memory, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count, check_switch
-from ..supervision.doubts import warn_of_doubts
-from ..supervision.labels import TARGETS, Target
-from ..supervision.reader import Supervision, read_supervision
+from ..supervision.doubts import warn_of_doubts, warn_of_odd_y
+from ..supervision.labels import TARGETS, Target, as_quantities, infer_target, one_for_each_row
+from ..supervision.reader import read_supervision
 from ..supervision.tuples import as_array
 from ..tasks.leaks import warn_of_leaks
-from .doubts import warn_if_guessing_does_as_well, warn_of_copied_rows, warn_of_empty_scores
-from .folds import Fold, folds_for
+from metriclearn.tools.doubts import (
+    warn_if_guessing_does_as_well,
+    warn_of_copied_rows,
+    warn_of_empty_scores,
+    warn_of_ids,
+)
+from .folds import AnyFold, folds_for
 from .methods import Method, arguments_for, methods_for, numbers_of, require_small_enough_for_nca
 
-# %% ../../nbs/tools/evaluation.ipynb #3b5c94dc
-def _trial(method: Method, fold: Fold, n_clusters: int | None, progress: bool, seed: int) -> dict[str, Any]:
+# %% ../../nbs/tools/evaluation.ipynb #90a0dfcf
+def _trial(method: Method, fold: AnyFold, n_clusters: int | None, progress: bool, seed: int) -> dict[str, Any]:
     """The scores of a fresh copy of a method's learner on one fold, and its time."""
     arguments = arguments_for(method.learner, fold.supervision())
     learner = clone(method.learner)
@@ -43,7 +48,7 @@ def _trial(method: Method, fold: Fold, n_clusters: int | None, progress: bool, s
     compiling: list[float] = []
     with install_timer("numba:compiler_lock", compiling.append), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Only one sample available|The number of unique classes")  # from LDA
-        warnings.filterwarnings("ignore", "X has |y looks |Column ", DataWarning)
+        warnings.filterwarnings("ignore", "X has |y looks |y has |Column ", DataWarning)
         began = time.perf_counter()
         learner.fit(rows, y, **arguments)
         seconds = time.perf_counter() - began
@@ -63,9 +68,9 @@ def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
             row[f"{score}_std"] = float(values.mean(axis=1).std(ddof=1))
     return row
 
-# %% ../../nbs/tools/evaluation.ipynb #2f15af74
+# %% ../../nbs/tools/evaluation.ipynb #bcf923b7
 def _results(
-    methods: dict[str, Method], folds: list[Fold], defaults: bool, n_clusters: int | None, progress: bool, seed: int
+    methods: dict[str, Method], folds: list[AnyFold], defaults: bool, n_clusters: int | None, progress: bool, seed: int
 ) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
     """The scores of each method that could run, and why each other could not."""
     results = {}
@@ -93,10 +98,24 @@ def _results(
     return {name: results[name] for name in methods if name in results}, left_out
 
 
-def _target_of(known: Supervision) -> Target:
-    return "classes" if known.numbers is None else "numbers"
+_MANY_SINGLE = 0.2  # of y's values; bins and grades have fewer
 
-# %% ../../nbs/tools/evaluation.ipynb #f78c01bd
+
+def _target_of(rows: Rows, y: ColumnLike | None) -> Target:
+    """As the learners infer it, but whole numbers that make well-filled classes are scored as classes."""
+    if y is None or infer_target(rows, y) == "classes":
+        return "classes"
+    if (numbers := as_quantities(one_for_each_row(y, len(rows)))) is None:
+        return "classes"
+    values, sizes = np.unique(numbers, return_counts=True)
+    return "numbers" if (values != np.round(values)).any() or np.mean(sizes == 1) > _MANY_SINGLE else "classes"
+
+
+def _labelled_rows(X: TableLike, y: ColumnLike, rows: Rows) -> tuple[Any, Any, Rows]:
+    kept = np.flatnonzero(~pd.isna(one_for_each_row(y, len(rows))))
+    return (take_rows(X, kept), take_rows(y, kept), rows[kept]) if len(kept) else (X, y, rows)
+
+# %% ../../nbs/tools/evaluation.ipynb #2ff7522c
 def compare(
     X: TableLike,
     y: ColumnLike | None = None,
@@ -120,7 +139,7 @@ def compare(
     X : table of shape (n_rows, n_features)
         Numbers, or a raw frame. Learners get a raw or pandas frame untouched, and the baselines get it encoded.
     y : array of shape (n_rows,), optional
-        Labels or numbers. Give these or pairs.
+        Labels or numbers. Give these or pairs. A raw frame's rows without one are left out, unless `cv` gives splits.
     similar, dissimilar : arrays of shape (p, 2) or (p, 2, n_features), optional
         Pairs, as row numbers or points.
     learners : list or dict of transformers, optional
@@ -131,7 +150,7 @@ def compare(
     new_classes : bool, default=False
         Hold out whole classes, and score their rows among each other.
     target : {"auto", "classes", "numbers"}, default="auto"
-        What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
+        What `y` holds. "auto" takes fractions for numbers, and whole numbers too if many of them occur once.
     n_neighbors : int, default=3
         The neighbours that vote, with labels or numbers.
     n_clusters : int, optional
@@ -176,16 +195,23 @@ def compare(
         each is not None and as_array(each, "pairs").ndim == 3 for each in (similar, dissimilar)
     ):
         raise ValueError("With a raw frame, give similar and dissimilar as row numbers, and not as points.")
-    known = read_supervision(rows, y, "classes" if new_classes else target, similar=similar, dissimilar=dissimilar)
+    if encoding is not None and y is not None and isinstance(cv, int):  # other splits number all the rows
+        X, y, rows = _labelled_rows(X, y, rows)
+    settled = new_classes or target != "auto"
+    target = "classes" if new_classes else target if settled else _target_of(rows, y)
+    known = read_supervision(rows, y, target, similar=similar, dissimilar=dissimilar)
     folds = folds_for(known, cv, check_count(n_neighbors, "n_neighbors"), seed, new_classes)
-    names = (opened.names or ()) if encoding is None else encoding.names
-    warn_of_doubts(known, names, whole=False, settled=new_classes or target == "classes")
-    if encoding is not None:
+    if encoding is None:
+        warn_of_doubts(known, opened.names or (), whole=False, settled=settled)
+        warn_of_ids(opened)
+    else:
+        warn_of_odd_y(known, settled)
         warn_of_leaks(encoding, known)
     if known.labels is not None:
         warn_of_empty_scores(folds)
+    if y is not None:
         warn_of_copied_rows(known.rows, folds)
-    settings = {"n_jobs": n_jobs, "random_state": seed, "new_classes": new_classes, "target": _target_of(known)}
+    settings = {"n_jobs": n_jobs, "random_state": seed, "new_classes": new_classes, "target": target}
     methods = methods_for(X, opened, known, encoding, learners, settings)
     no_routing = config_context(enable_metadata_routing=False)  # arguments_for names each step itself
     with threadpool_limits(thread_count(n_jobs)), no_routing:

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['numbers_of', 'require_small_enough_for_nca', 'arguments_for', 'Method', 'methods_for']
 
-# %% ../../nbs/tools/methods.ipynb #d44d0fbf
+# %% ../../nbs/tools/methods.ipynb #64e878e2
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
@@ -20,6 +21,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from ..core.aliases import Rows, TableLike
+from ..core.estimators import with_target
 from ..core.runtime import require_memory
 from ..core.tables import Table
 from ..metric.cosine_adapter import CosineAdapter
@@ -104,7 +106,7 @@ def arguments_for(learner: Any, supervision: dict[str, np.ndarray]) -> dict[str,
         arguments.update(taken)
     return arguments
 
-# %% ../../nbs/tools/methods.ipynb #2f110c9e
+# %% ../../nbs/tools/methods.ipynb #d285ae1e
 class Method(NamedTuple):
     learner: Any
     table: Any
@@ -112,14 +114,13 @@ class Method(NamedTuple):
 
 
 def _defaults(known: Supervision, raw: bool, embedding: bool, settings: dict[str, Any]) -> list[Any]:
-    kinds = (
-        [AutoMetric]
-        if raw
-        else [RFM]
-        if known.numbers is not None
-        else [LMNN, PGDM, DMLEig, *[CosineAdapter] * embedding]
-    )
-    learners = [kind() for kind in kinds]
+    learners: list[Any]
+    if raw:
+        learners = [AutoMetric()]
+    elif known.numbers is not None:
+        learners = [RFM()]
+    else:
+        learners = [LMNN(), PGDM(), DMLEig(), *([CosineAdapter()] if embedding else [])]
     return [
         each.set_params(**{name: settings[name] for name in settings.keys() & each.get_params()}) for each in learners
     ]
@@ -141,4 +142,5 @@ def methods_for(
         _defaults(known, encoding is not None, embedding, settings) if learners is None else learners, baselines
     )
     methods = {name: Method(baseline, rows, is_baseline=True) for name, baseline in baselines.items()}
-    return methods | {name: Method(learner, table, is_baseline=False) for name, learner in chosen.items()}
+    settled = {name: with_target(clone(learner), settings["target"]) for name, learner in chosen.items()}
+    return methods | {name: Method(learner, table, is_baseline=False) for name, learner in settled.items()}

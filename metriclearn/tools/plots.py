@@ -6,7 +6,7 @@
 __all__ = ['plot_rows', 'plot_weights', 'plot_matrix', 'plot_shares', 'plot_gap', 'plot_distances', 'plot_comparison',
            'plot_elbow']
 
-# %% ../../nbs/tools/plots.ipynb #ef1e4cfa
+# %% ../../nbs/tools/plots.ipynb #7cc058a4
 import re
 from collections.abc import Iterable
 from itertools import cycle
@@ -24,12 +24,12 @@ from ..compressive.sketching import Sketch, summary_of
 from ..core.aliases import ColumnLike, Labels, Rows, TableLike, TuplesLike
 from ..core.runtime import threads
 from ..core.style import COLOURS
-from ..core.tables import in_memory, open_table
+from ..core.tables import in_memory, is_categorical, open_table
 from ..core.validation import check_choice, check_count
 from ..geometry.wild import tamed
 from ..methods.certificate import Certificate
 from ..metric.base import Metric, inputs_of, judged_distances
-from ..supervision.labels import one_for_each_row
+from ..supervision.labels import as_quantities, one_for_each_row
 from ..tasks.auto_metric import AutoMetric, encoded_names
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def _fitted_metric(model: Any) -> tuple[Metric, list[Any]]:
     check_is_fitted(metric, "components_")
     return metric, before
 
-# %% ../../nbs/tools/plots.ipynb #36115984
+# %% ../../nbs/tools/plots.ipynb #f8279cac
 def _far_out(distances: np.ndarray) -> np.ndarray:
     """The few distances, 2% at most, so great that showing them would squeeze all the others into a corner."""
     usual = np.quantile(distances, 0.98, method="higher")
@@ -108,6 +108,20 @@ def _view(Z: Rows, names: list[Any]) -> tuple[np.ndarray, list[str]]:
     return view, [f"axis {j + 1} ({share:.1%} of variance)" for j, share in enumerate(pca.explained_variance_ratio_)]
 
 
+_CLIPPED = 2  # percent at each end of a colour scale, so that a long tail does not flatten it
+
+
+def _amounts(y: ColumnLike, n_rows: int, target: str | None) -> np.ndarray | None:
+    """`y` as floats if it holds numbers, with NaN in its gaps."""
+    import pandas as pd
+
+    values = one_for_each_row(y, n_rows)
+    numbers = as_quantities(np.where(pd.isna(values), np.nan, values) if values.dtype == object else values)
+    if numbers is None or is_categorical(y):
+        return None
+    return numbers if target == "numbers" or (np.abs(numbers - np.round(numbers)) > 0).any() else None
+
+
 def _classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[str]]:
     """A class number for each row, and the names of the classes. Rows without a label form one more."""
     import pandas as pd
@@ -115,7 +129,7 @@ def _classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[str]]:
     numbers, names = pd.factorize(one_for_each_row(y, n_rows).astype(object), sort=True)
     return np.where(numbers < 0, len(names), numbers), [*map(str, names), *["no label"] * bool((numbers < 0).any())]
 
-# %% ../../nbs/tools/plots.ipynb #bb4b8f61
+# %% ../../nbs/tools/plots.ipynb #ce96c150
 def plot_rows(
     X: TableLike, y: ColumnLike | None = None, *, metric: Any = None, max_rows: int = 5000, ax: "Axes | None" = None
 ) -> "Axes":
@@ -126,7 +140,8 @@ def plot_rows(
     X : table of shape (n_rows, n_features)
         The rows. One or two columns are drawn as they are.
     y : array of shape (n_rows,), optional
-        Labels, shown by colour and marker. Past 16 classes there is no legend, and past 56 the styles repeat.
+        Labels, shown by colour and marker. Past 16 classes there is no legend, and past 56 the styles repeat. Numbers
+        with fractions, or that the metric was fitted to as numbers, get a colour scale.
     metric : fitted transformer, optional
         A metric, or any pipeline, to map the rows with.
     max_rows : int, default=5000
@@ -153,7 +168,10 @@ def plot_rows(
     shown = np.sort(np.random.default_rng(0).permutation(len(view))[: check_count(max_rows, "max_rows")])
     style: dict[str, Any] = {"color": COLOURS[0]}
     names: list[str] = []
-    if y is not None:
+    amounts = None if y is None else _amounts(y, len(Z), getattr(metric, "target_", None))
+    if amounts is not None:
+        style = {"c": amounts[near][shown], "cmap": "viridis"}
+    elif y is not None:
         numbers, names = _classes(y, len(Z))
         order = [f"class {number}" for number in range(len(names))]  # seaborn never sees the names
         classes = np.array(order)[numbers[near][shown]]
@@ -164,6 +182,10 @@ def plot_rows(
     legend = 0 < len(names) <= 16
     size = float(np.clip(6000 / len(shown), 6, 25))
     sns.scatterplot(x=view[shown, 0], y=view[shown, 1], s=size, linewidth=0, alpha=0.8, legend=legend, ax=ax, **style)
+    if amounts is not None:
+        points = ax.collections[-1]
+        points.set_clim(*np.nanpercentile(amounts, [_CLIPPED, 100 - _CLIPPED]))
+        ax.figure.colorbar(points, ax=ax, label="y", extend="both")
     if legend:
         for entry, name in zip(ax.lines[-len(names) :], names, strict=True):  # seaborn adds an empty line for each
             entry.set_label(name)
