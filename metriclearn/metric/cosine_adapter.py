@@ -75,7 +75,7 @@ def declared_precision(X: Any, ignored: Container[Hashable] = ()) -> np.dtype:
         return least_precision([X.dtype])
     return least_precision([dtype for label, dtype in X.dtypes.items() if label not in ignored])  # type: ignore[union-attr]
 
-# %% ../../nbs/metric/cosine_adapter.ipynb #330aa023
+# %% ../../nbs/metric/cosine_adapter.ipynb #da0ad9b5
 _FOLDS = 3
 _ENOUGH_SCORED = 1500  # held-out items; they show a lead of half a point
 _FEWEST_TO_SPLIT = 4  # rows in the median row's class: two to learn from and two to find each other
@@ -119,13 +119,16 @@ def _folds(known: Supervision, new_classes: bool, seed: int) -> list[Fold]:
 
 
 def chosen_stage(scores: list[np.ndarray]) -> int:
-    """The earliest stage that beats the first, and is within luck of the best."""
-    best = winner(scores)
-    for stage in range(1, best):
-        shortfall, error = lead(scores[best], scores[stage])
-        if shortfall <= error and winner([scores[0], scores[stage]]):
-            return stage
-    return best
+    """The first stage, unless the best beats it. Then the one within luck of the best that is nearest the first refinement."""
+    if not (best := winner(scores)):
+        return 0
+    shortfalls = [lead(scores[best], each) for each in scores]
+    close = [
+        stage
+        for stage, (behind, error) in enumerate(shortfalls)
+        if behind <= error and scores[stage].mean() > scores[0].mean()
+    ]
+    return min(close, key=lambda stage: abs(stage - _FIRST_REFINED))
 
 # %% ../../nbs/metric/cosine_adapter.ipynb #54b2b712
 class CosineAdapter(Supervised):
