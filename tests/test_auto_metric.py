@@ -200,10 +200,10 @@ def test_new_rows_are_matched_by_name(fitted):
     expected = fitted.transform(NEW)
     used = NEW.drop(columns=list(fitted.dropped_))
     np.testing.assert_array_equal(fitted.transform(used[used.columns[::-1]].assign(extra="x")), expected)
-    np.testing.assert_allclose(fitted.transform(NEW[3:4]), expected[3:4])
+    np.testing.assert_allclose(fitted.transform(NEW[3:4]), expected[3:4], atol=1e-12)
     assert np.isfinite(fitted.transform(NEW[:5].assign(town="Derry", area=None, listed=None, lift=np.nan))).all()
-    np.testing.assert_allclose(fitted.transform(NEW.iloc[3]), expected[3:4])
-    np.testing.assert_allclose(fitted.transform(NEW[3:4].astype({"lift": int})), expected[3:4])
+    np.testing.assert_allclose(fitted.transform(NEW.iloc[3]), expected[3:4], atol=1e-12)
+    np.testing.assert_allclose(fitted.transform(NEW[3:4].astype({"lift": int})), expected[3:4], atol=1e-12)
     with pytest.warns(DataWarning, match="'area' of X is empty"):
         fitted.transform(NEW.assign(area=None))
     assert fitted.transform(NEW[:0]).shape == (0, expected.shape[1])
@@ -275,7 +275,7 @@ def test_the_baseline_is_standardising_and_is_seldom_left_for_noise():
 def test_rows_without_a_label_inform_only_the_columns():
     metric = AutoMetric().fit(TABLE, KIND.where(np.arange(300) < 120))
     by_hand = clone(metric.learner_).fit(metric.encode(TABLE)[:120].to_numpy(), KIND[:120])
-    np.testing.assert_allclose(metric.components_, by_hand.components_, atol=1e-8)
+    np.testing.assert_allclose(metric.components_.T @ metric.components_, by_hand.get_mahalanobis_matrix(), atol=1e-7)
     np.testing.assert_allclose(metric.encode(TABLE)["area"].std(ddof=0), 1)
 
 

@@ -23,7 +23,7 @@ from ..geometry.groups import class_means
 from ..geometry.scales import standardised
 from ..geometry.wild import tamed
 
-# %% ../../nbs/supervision/labels.ipynb #463110b0
+# %% ../../nbs/supervision/labels.ipynb #b93291b7
 def _several(found: str, noun: str) -> ValueError:
     return ValueError(
         f"{found}, but y should be a 1d array of one {noun} for each row. For one-hot columns, give y.argmax(axis=1). "
@@ -75,7 +75,7 @@ def read_classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[Hashable]]:
                 f"y has a missing label in row {np.argmax(labels == number)}. Fit on the labelled rows only."
             )
         if isinstance(name, float | np.floating) and not float(name).is_integer():
-            raise ValueError(f"y looks continuous: row {np.argmax(labels == number)} has {name}. Bin it into classes.")
+            raise ValueError(f"y looks continuous: row {np.argmax(labels == number)} has {name}. Bin it, or use RFM.")
     return labels, list(numbers)
 
 
@@ -84,7 +84,7 @@ def require_both_kinds_of_pair(labels: Labels, names: list[Hashable]) -> None:
     if len(names) == 1:
         raise ValueError(f"y has only one class, {names[0]!r}. A metric needs at least two classes to tell apart.")
     if len(names) == len(labels):
-        raise ValueError("No two rows share a class in y. If y is continuous, bin it into classes.")
+        raise ValueError("No two rows share a class in y. If y is continuous, bin it, or use RFM.")
 
 # %% ../../nbs/supervision/labels.ipynb #d328e671
 def _are_times(values: np.ndarray) -> bool:
