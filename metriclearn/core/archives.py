@@ -80,7 +80,7 @@ def write_archive(path: FileName, kind: Format, version: int, entries: Entries) 
     finally:
         draft.unlink(missing_ok=True)
 
-# %% ../../nbs/core/archives.ipynb #2308e0d5
+# %% ../../nbs/core/archives.ipynb #9439d662
 _LONGEST_FORMAT = 1024  # bytes: NumPy's header and a few dozen characters
 _MOST_UNPACKED = 20  # times the file's size; ours are not compressed, and their numbers hardly can be
 _SMALL = 10**6  # bytes; so much is unpacked whatever the ratio
@@ -96,6 +96,11 @@ def _entry(archive: zipfile.ZipFile, name: str) -> Any:
     return array if array.ndim else array.item()
 
 
+def _is_tagged(archive: zipfile.ZipFile, kind: Format) -> bool:
+    short = "format.npy" in archive.namelist() and archive.getinfo("format.npy").file_size <= _LONGEST_FORMAT
+    return short and str(_entry(archive, "format.npy")) == kind.tag
+
+
 def _entries(file: IO[bytes], kind: Format) -> Entries | None:
     """The entries of an archive, or None if it is of another kind."""
     with zipfile.ZipFile(file) as archive:
@@ -103,7 +108,7 @@ def _entries(file: IO[bytes], kind: Format) -> Entries | None:
         place = file.seek(-_TOTAL_FROM_END - len(archive.comment), os.SEEK_END)
         if int.from_bytes(file.read(2), "little") != len(sizes):
             raise ValueError("its list of entries is incomplete")
-        if sizes.get("format.npy", np.inf) > _LONGEST_FORMAT or str(_entry(archive, "format.npy")) != kind.tag:
+        if not _is_tagged(archive, kind):
             return None
         unpacked = sum(sizes.values())
         if unpacked > max(_SMALL, _MOST_UNPACKED * place):
@@ -114,9 +119,8 @@ def _entries(file: IO[bytes], kind: Format) -> Entries | None:
 
 def holds(path: FileName, kind: Format) -> bool:
     """Whether a file says that it is of this kind. It may still be damaged."""
-    with Path(path).open("rb") as file, suppress(KeyError, *_DAMAGE), zipfile.ZipFile(file) as archive:
-        short = archive.getinfo("format.npy").file_size <= _LONGEST_FORMAT
-        return short and str(_entry(archive, "format.npy")) == kind.tag
+    with Path(path).open("rb") as file, suppress(*_DAMAGE), zipfile.ZipFile(file) as archive:
+        return _is_tagged(archive, kind)
     return False
 
 

@@ -34,7 +34,7 @@ from ..supervision.tuples import as_array, as_points, as_row_numbers
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/metric/base.ipynb #3e930338
+# %% ../../nbs/metric/base.ipynb #83c4fcea
 class Inputs(NamedTuple):
     """A table as the numbers that a metric's factor multiplies."""
 
@@ -145,7 +145,7 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
         return self._inputs(X).rows @ self.components_.T
 
     def _coordinates(self, X: TableLike) -> np.ndarray:
-        return self._exact(X)
+        return rows_in(self, open_for(self, X), min_rows=0) @ self.components_.T
 
     def _precision(self, X: DataLike) -> np.dtype:
         """The type of the coordinates of a Dask collection."""
@@ -160,18 +160,14 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
                     "X must be a table of rows. Give pairs or triplets of points as similar=, dissimilar= or triplets=, "
                     "with their rows as X: points.reshape(-1, n_columns)."
                 )
-            rows = self._first_reading(open_table(X), min_rows)
+            table = open_table(X)
+            rows = table.read(min_rows)
+            check_columns(self, table, reset=True)
             wanted = getattr(self, "n_components", None)
             if wanted is not None and check_count(wanted, "n_components") > rows.shape[1]:
                 raise ValueError(f"n_components is {wanted}, but X has only {rows.shape[1]} feature(s). Ask for fewer.")
             self.__dict__.pop("threshold_", None)  # it belongs to the old metric
             yield rows
-
-    def _first_reading(self, table: Table, min_rows: int) -> Rows:
-        """The rows to fit to. Their columns are noted."""
-        rows = table.read(min_rows)
-        check_columns(self, table, reset=True)
-        return rows
 
     def _entries(self) -> dict[str, Any]:
         sample = getattr(self, "sample_indices_", None)

@@ -31,7 +31,7 @@ from ..supervision.labels import TARGETS, Target
 from ..supervision.reader import Supervision, read_supervision
 from ..supervision.sampling import Sample, draw_sample
 
-# %% ../../nbs/metric/learner.ipynb #ed6a7fb4
+# %% ../../nbs/metric/learner.ipynb #3b4f7b01
 def check_ridge(ridge: object) -> float | None:
     """`ridge` as a number, or None for "auto"."""
     if isinstance(ridge, str) and ridge != "auto":
@@ -68,7 +68,7 @@ class Supervised(Metric):
         """The frame of a learner's `fit`: as `_fitting`, but it yields the rows with what is known of them."""
         sample = self._sample(X, y, target, **needed)
         with sample.noted(), self._fitting(sample.X) as rows:
-            known = read_supervision(rows, sample.y, "numbers" if sample.of_numbers else target, **sample.tuples)
+            known = read_supervision(rows, sample.y, sample.target, **sample.tuples)
             known = replace(known, positions=sample.positions)
             settled = getattr(self, "target", None) == "classes"
             self._warn_of_doubts(known, settled)

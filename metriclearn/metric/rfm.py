@@ -86,7 +86,7 @@ def _weights(X: Rows, tame: Rows, labels: Labels | None) -> np.ndarray:
     Z = (tame - tame[0]) * weights
     return weights / np.maximum((Z - class_means(Z, labels)).std(axis=0), _LEAST_WITHIN)
 
-# %% ../../nbs/metric/rfm.ipynb #dd25a1a6
+# %% ../../nbs/metric/rfm.ipynb #e0912e40
 _SQUARE_ARRAYS = 9  # the distances, the kernel, and two or three for each ridge that is being tried
 _COPIES_OF_FACTOR = 4
 
@@ -185,9 +185,10 @@ class RFM(Learner):
         """The rows for the first round, and the map that gives them."""
         X = known.rows
         tame = tamed(X)
-        weights = _weights(X, tame, known.labels)
-        if not self.standardize:
-            weights = (weights > 0) / np.ptp(tame, axis=0).max()
+        if self.standardize:
+            weights = _weights(X, tame, known.labels)
+        else:
+            weights = (column_weights(X, tame) > 0) / np.ptp(tame, axis=0).max()
         rows = (X - np.median(tame, axis=0)) * weights
         varies = weights > 0
         if self.diagonal or varies.sum() <= len(X):

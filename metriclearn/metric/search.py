@@ -20,7 +20,7 @@ from ..geometry.scans import nearest_to
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/metric/search.ipynb #aa83314b
+# %% ../../nbs/metric/search.ipynb #95791a30
 def as_rows(given: Any) -> Any:
     """`given` itself or, if it is a single row, a table of that row."""
     if isinstance(given, np.ndarray) and given.ndim == 1:
@@ -30,11 +30,11 @@ def as_rows(given: Any) -> Any:
     return given
 
 
-def row_labels(table: TableLike, n_rows: int, first: int = 0) -> np.ndarray:
-    """What each row is called. Positions count from `first`."""
+def row_labels(table: TableLike, n_rows: int) -> np.ndarray:
+    """What each row is called."""
     if hasattr(table, "iloc"):
         return table.index.to_numpy()  # type: ignore[union-attr]
-    return np.arange(first, first + n_rows)
+    return np.arange(n_rows)
 
 # %% ../../nbs/metric/search.ipynb #92fefc26
 class _Found(NamedTuple):

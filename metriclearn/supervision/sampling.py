@@ -51,7 +51,7 @@ def quotas(sizes: np.ndarray, max_rows: int, rng: np.random.Generator) -> np.nda
         free &= ~raised
     return taken
 
-# %% ../../nbs/supervision/sampling.ipynb #52ec1f81
+# %% ../../nbs/supervision/sampling.ipynb #55aaa73f
 _UNLABELLED = None
 _ALL = ("all rows",)  # no label is a tuple
 _Ranks = Mapping[Hashable, np.ndarray]
@@ -71,11 +71,11 @@ def _strata(y: ColumnLike, n_rows: int | None, target: Target) -> dict[Hashable,
     return dict(zip([_UNLABELLED, *names.tolist()], np.split(np.argsort(codes, kind="stable"), starts), strict=True))
 
 
-def _count(X: TableLike | None, y: ColumnLike | None, target: Target | None) -> dict[Hashable, int]:
-    """The size of each stratum in a partition. Without a `target`, all the rows are one."""
-    if X is not None and (y is None or target is None):
-        return {_ALL: len(open_table(X))}
-    return {name: len(rows) for name, rows in _strata(y, None, target or "auto").items()}  # type: ignore[arg-type]
+def _count(part: Any, target: Target | None) -> dict[Hashable, int]:
+    """The size of each stratum in a partition of `y`. Without a `target`, the partition is of X, and is one stratum."""
+    if target is None:
+        return {_ALL: len(open_table(part))}
+    return {name: len(rows) for name, rows in _strata(part, None, target).items()}
 
 
 def _take(X: TableLike, y: Any, target: Target | None, ranks: _Ranks) -> tuple[Any, Any, np.ndarray, list[Hashable]]:
@@ -177,7 +177,7 @@ def _joined(parts: tuple[Any, ...]) -> Any:
         return pd.concat(parts)
     return np.concatenate([part if isinstance(part, np.ndarray) else one_for_each_row(part, None) for part in parts])
 
-# %% ../../nbs/supervision/sampling.ipynb #cf4d9f17
+# %% ../../nbs/supervision/sampling.ipynb #0ae27518
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Rows in memory, with what was given about them. If they are all the rows, `positions` is None."""
@@ -185,8 +185,8 @@ class Sample:
     X: Any
     y: Any
     tuples: dict[str, TuplesLike | None]
+    target: Target  # "auto" becomes "numbers" if all of `y` shows that, as the sample alone might not
     positions: np.ndarray | None = None  # in the whole table, ascending
-    of_numbers: bool = False  # whether all of `y` showed that it holds numbers, as the sample alone might not
     stands_for: np.ndarray = field(default_factory=lambda: np.ones(1))  # how many rows each of these does
 
     @contextmanager
@@ -208,12 +208,12 @@ def draw_sample(
         check_count(max_rows, "max_rows", low=_FEWEST)
     if max_rows is None or X is None or not (is_dask(X) or len(open_table(X)) > max_rows):
         X, y = in_memory(X, y)
-        return Sample(X, y, tuples)
+        return Sample(X, y, tuples, target)
     rng = np.random.default_rng(seed)
     given = {name: as_array(each, name) for name, each in tuples.items() if each is not None}
     strata = None if given or y is None else target
     parts = _partitions(X, y)
-    counts = _on_each(_count, [(None if strata else part, labels, strata) for part, labels in parts], is_dask(X))
+    counts = _on_each(_count, [(labels if strata else part, strata) for part, labels in parts], is_dask(X))
     if strata == "auto" and _show_numbers(counts, y):
         strata = "numbers"
         unlabelled = [sizes[_UNLABELLED] for sizes in counts]
@@ -232,6 +232,4 @@ def draw_sample(
     positions = np.concatenate([start + rows for start, rows in zip(starts, places, strict=True)])
     stands_for = np.array([sizes[name] / len(ranks[name]) for each in names for name in each])
     whole = len(positions) == sizes.total()
-    return Sample(
-        _joined(tables), _joined(labels), tuples, None if whole else positions, strata == "numbers", stands_for
-    )
+    return Sample(_joined(tables), _joined(labels), tuples, strata or target, None if whole else positions, stands_for)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['trial_rows', 'fold_count', 'AutoMetric', 'with_raw_input', 'encoded_names', 'summary_html']
 
-# %% ../../nbs/tasks/auto_metric.ipynb #f38e42b4
+# %% ../../nbs/tasks/auto_metric.ipynb #c487b91b
 from dataclasses import replace
 from html import escape
 from typing import Any, Self
@@ -30,7 +30,7 @@ from ..metric.reports import report_as_html, report_as_json, report_from_json, r
 from ..metric.search import as_rows
 from ..supervision.doubts import warn_if_in_other_orders, warn_of_odd_y
 from ..supervision.holdout import FEWEST_TO_HOLD_OUT, fit_arguments, held_out_folds, winner
-from ..supervision.labels import Target, one_for_each_row
+from ..supervision.labels import Target, labelled_rows
 from ..supervision.reader import Supervision, read_supervision, require_y
 from ..supervision.sampling import Sample, draw_sample
 from ..supervision.tuples import as_array
@@ -83,7 +83,7 @@ def _choose(trial: Trial, encoding: Encoding, progress: bool) -> tuple[Candidate
         )
     return chosen, report_of({each.name: scores[each] for each in scores}, chosen.name, trial.measure)
 
-# %% ../../nbs/tasks/auto_metric.ipynb #0b590884
+# %% ../../nbs/tasks/auto_metric.ipynb #d70c6c49
 class AutoMetric(Supervised):
     """The metric that does best on held-out rows of a raw table, or the baseline if nothing clearly beats it.
 
@@ -186,7 +186,7 @@ class AutoMetric(Supervised):
         sample = self._sample(X, None if given else y, target, **given)
         with all_or_nothing(self), threads(self.n_jobs), sample.noted():
             encoded = self._learn_columns(open_table(sample.X))
-            known = self._read(encoded, sample, target)
+            known = self._read(encoded, sample)
             settings = {name: getattr(self, name) for name in ("n_components", "new_classes", "n_jobs", "progress")}
             settings["random_state"] = as_seed(self.random_state)
             chosen = self._choice(known, settings)
@@ -203,7 +203,7 @@ class AutoMetric(Supervised):
         check_is_fitted(self, "components_")
         (X,) = in_memory(X)
         index = as_rows(X).index if hasattr(X, "iloc") else None
-        return pd.DataFrame(self._in_space(X), index=index, columns=self._encoding.names)
+        return pd.DataFrame(self._in_space(self._opened(X)), index=index, columns=self._encoding.names)
 
     def _learn_columns(self, table: Table) -> Rows:
         self._encoding = Encoding.of(table)
@@ -216,17 +216,15 @@ class AutoMetric(Supervised):
             )
         return self._encoding.encode(table)
 
-    def _read(self, encoded: Rows, sample: Sample, target: Target) -> Supervision:
+    def _read(self, encoded: Rows, sample: Sample) -> Supervision:
         """What is known of the rows. Too few labels are as good as none."""
         if sample.tuples:
             tuples = {name: self._encoded_tuples(each, name) for name, each in sample.tuples.items()}
             return read_supervision(encoded, None, "classes", **tuples)
-        labelled = np.flatnonzero(~pd.isna(one_for_each_row(sample.y, len(encoded))))
+        labelled = labelled_rows(sample.y, len(encoded))
         if len(labelled) < FEWEST_TO_HOLD_OUT:
             return Supervision(encoded)
-        known = read_supervision(
-            encoded[labelled], take_rows(sample.y, labelled), "numbers" if sample.of_numbers else target
-        )
+        known = read_supervision(encoded[labelled], take_rows(sample.y, labelled), sample.target)
         warn_of_odd_y(known, settled=True)
         warn_of_leaks(self._encoding, known)
         return known
@@ -262,11 +260,13 @@ class AutoMetric(Supervised):
     def _opened(self, X: TableLike) -> Table:
         return open_for(self, as_rows(X) if hasattr(X, "iloc") else X)  # one row of a frame is a table too
 
-    def _in_space(self, X: TableLike) -> Rows:
-        table = self._opened(X)
+    def _by_name(self, table: Table) -> bool:
+        return table.names is not None and hasattr(self, "feature_names_in_")
+
+    def _in_space(self, table: Table) -> Rows:
         if not len(table):
             return np.empty((0, len(self._space.weights)))
-        by_name = table.names is not None and hasattr(self, "feature_names_in_")
+        by_name = self._by_name(table)
         if not by_name:
             check_header(self, table.names, len(table.labels) or table.width, reset=False)
         rows = self._space.rows(self._encoding.encode(table, by_name))
@@ -280,7 +280,8 @@ class AutoMetric(Supervised):
 
     def _inputs(self, X: TableLike) -> Inputs:
         encoding = self._encoding
-        return Inputs(self._before_factor(self._in_space(X)), encoding.names, encoding.labels, encoding.widths)
+        rows = self._before_factor(self._in_space(self._opened(X)))
+        return Inputs(rows, encoding.names, encoding.labels, encoding.widths)
 
     def _input_points(self, given: TuplesLike, name: str) -> np.ndarray:
         if as_array(given, name).shape[1:-1] != (2,):
@@ -291,11 +292,11 @@ class AutoMetric(Supervised):
         return self._before_factor(self._space.rows(points.reshape(-1, points.shape[2]))).reshape(points.shape)
 
     def _coordinates(self, X: TableLike) -> np.ndarray:
-        Z = self._map(self._in_space(X))
+        table = self._opened(X)
+        Z = self._map(self._in_space(table))
         if not (self._encoding.embedding and len(Z)):
             return Z
-        table = self._opened(X)
-        used = self._encoding.places_in(table, table.names is not None and hasattr(self, "feature_names_in_"))
+        used = self._encoding.places_in(table, self._by_name(table))
         return Z.astype(replace(table, cells=table.cells[:, used]).precision() if table.labels else table.precision())
 
     def _precision(self, X: DataLike) -> np.dtype:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Column', 'Quantity', 'spelled', 'counted', 'Category', 'stacked', 'Vector']
 
-# %% ../../nbs/tasks/columns.ipynb #6022e097
+# %% ../../nbs/tasks/columns.ipynb #4b4ab905
 from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
@@ -16,13 +16,11 @@ import pandas as pd
 
 from ..core.reporting import DataWarning, warn
 from ..geometry.scales import column_weights
-from ..geometry.wild import wild_cells
+from ..geometry.wild import LONG_STEP, LONG_STEP_IF_SPARSE, wild_cells
 from .raw import RawColumn, Unit, quantities
 
-# %% ../../nbs/tasks/columns.ipynb #4bd6d150
+# %% ../../nbs/tasks/columns.ipynb #6d0d6f5a
 _NINES = [-99.0, -999.9, -9999.9, 999.9, 9999.9] + [sign * (10.0**k - 1) for k in range(3, 11) for sign in (-1, 1)]
-_FAR = 5  # ranges beyond the rest, as for a wild cell
-_FAR_IF_SPARSE = 300  # in a column that is mostly one value, the others are too few to show its range
 _REPEATED = 3  # rows
 _MANY_VALUES = 10  # with fewer, a far value may be just one more level
 
@@ -43,10 +41,10 @@ def _fill_values(finite: np.ndarray) -> list[float]:
         inner = values[real[1:-1]]
         steps = np.array([inner[0] - values[real[0]], values[real[-1]] - inner[-1]])
         ends = real[[0, -1]]
-        is_fill[ends] = (counts[ends] >= _REPEATED) & (steps / _FAR > np.ptp(inner))
+        is_fill[ends] = (counts[ends] >= _REPEATED) & (steps / LONG_STEP > np.ptp(inner))
     return values[is_fill].tolist()
 
-# %% ../../nbs/tasks/columns.ipynb #d3bee719
+# %% ../../nbs/tasks/columns.ipynb #ba784bd9
 _FEWEST_GAPS = 5  # rows; a flag for fewer could only be memorised
 _RARE_GAPS = 0.01  # of the rows. Fill values are flagged even below this, since 99999 may mean "or more"
 _FEWEST_JUDGED = 20  # rows, to say that most are strange
@@ -76,7 +74,7 @@ class Quantity:
         wild = wild_cells(real[:, None])[:, 0]
         tame = real[~wild]
         low, first, median, third, high = np.quantile(tame, [0, 0.25, 0.5, 0.75, 1]).tolist()
-        reach = (_FAR_IF_SPARSE if first == third else _FAR) * (high - low)
+        reach = (LONG_STEP_IF_SPARSE if first == third else LONG_STEP) * (high - low)
         below = np.nextafter(real[real < low].max(initial=-np.inf), low)
         above = np.nextafter(real[real > high].min(initial=np.inf), high)
         fences = [max(low - reach, float(below)), min(high + reach, float(above))]

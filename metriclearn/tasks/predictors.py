@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MetricClassifier', 'MetricRegressor']
 
-# %% ../../nbs/tasks/predictors.ipynb #b45c82ed
+# %% ../../nbs/tasks/predictors.ipynb #fafdfe6d
 import copy
 import json
 import warnings
@@ -15,7 +15,6 @@ from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
@@ -32,14 +31,14 @@ from ..core.tables import as_table, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_switch
 from ..metric.base import Metric
 from ..supervision.doubts import warn_if_in_other_orders, warn_of_wild_numbers
-from ..supervision.holdout import held_out_folds, winner
-from ..supervision.labels import Target, one_for_each_row, read_classes, read_numbers
+from ..supervision.holdout import Fold, held_out_folds, winner
+from ..supervision.labels import Target, labelled_rows, one_for_each_row, read_classes, read_numbers
 from ..supervision.reader import Supervision, require_y
 from ..supervision.sampling import Sample, draw_sample
 from .auto_metric import AutoMetric, fold_count, summary_html, with_raw_input
 from .rules import RULES, Examples, Rule, as_columns
 
-# %% ../../nbs/tasks/predictors.ipynb #ea33eeec
+# %% ../../nbs/tasks/predictors.ipynb #771758f2
 _MOST_CHECKED = 3000  # rows
 
 
@@ -47,14 +46,16 @@ def _coordinates(metric: Any, X: TableLike) -> Rows:
     return as_table(metric.transform(X), "the transformed X", min_rows=0)
 
 
-def _refitted(metric: Any, X: Any, y: np.ndarray, train: np.ndarray) -> Rows:
-    """The coordinates of all the rows, under a copy of the metric that knows only those of `train`."""
+def _refitted(metric: Any, X: Any, y: np.ndarray, folds: list[Fold]) -> Iterator[Rows]:
+    """For each fold, the coordinates of all the rows under a copy of the metric that knows only its training rows."""
     if isinstance(metric, AutoMetric):
         if metric.learner_ is None:
-            return _coordinates(metric, X)
+            yield from [_coordinates(metric, X)] * len(folds)
+            return
         X = metric.encode(X).to_numpy()
         metric = metric.learner_
-    return _coordinates(clone(metric).fit(take_rows(X, train), y[train]), X)
+    for fold in folds:
+        yield _coordinates(clone(metric).fit(take_rows(X, fold.train), y[fold.train]), X)
 
 
 def _held_out_answers(
@@ -67,9 +68,10 @@ def _held_out_answers(
     known = Supervision(rows, labels=sample.y) if n_classes else Supervision(rows, numbers=sample.y)
     folds = held_out_folds(known, fold_count(len(rows)), seed)
     answers: dict[str, list[np.ndarray]] = {name: [] for name in rules}
+    coordinates = _refitted(metric, sample.X, sample.y, folds)
     for fold in folds:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # the whole fit has given them
-            Z = _refitted(metric, sample.X, sample.y, fold.train)
+            Z = next(coordinates)
         for name, rule in rules.items():
             answers[name].append(rule.on(Examples(Z, sample.y, n_classes).take(fold.train))(Z[fold.test]))
     if not folds:
@@ -99,7 +101,7 @@ def _sharpening(shares: np.ndarray, labels: Labels) -> np.ndarray:
 
     return minimize(loss, _AS_THEY_ARE, jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x
 
-# %% ../../nbs/tasks/predictors.ipynb #32c7feb1
+# %% ../../nbs/tasks/predictors.ipynb #0eb16378
 _MOST_CLASSES = 500
 _COLUMNS = ("n_features_in_", "feature_names_in_")
 
@@ -144,7 +146,7 @@ class _Predictor(Saveable):
         warn_if_in_other_orders(X, y)
         sample = draw_sample(X, require_y(y, {}), self.max_rows, seed, self._target)
         values = one_for_each_row(sample.y, len(open_table(sample.X)))
-        labelled = np.flatnonzero(~pd.isna(values))
+        labelled = labelled_rows(values, len(values))
         if len(labelled) < 2:
             raise ValueError(f"y has a value for {len(labelled)} sample(s), and it takes at least 2.")
         with all_or_nothing(self), threads(self.n_jobs), sample.noted():

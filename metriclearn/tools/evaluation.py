@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/tools/evaluation.ipynb #05f812de
+# %% ../../nbs/tools/evaluation.ipynb #3048e0e1
 import time
 import warnings
 from typing import Any
@@ -23,7 +23,7 @@ from ..core.runtime import thread_count
 from ..core.tables import as_table, in_memory, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count, check_switch
 from ..supervision.doubts import warn_of_doubts, warn_of_odd_y
-from ..supervision.labels import TARGETS, Target, as_quantities, infer_target, one_for_each_row
+from ..supervision.labels import TARGETS, Target, as_quantities, infer_target, labelled_rows, one_for_each_row
 from ..supervision.reader import read_supervision
 from ..supervision.tuples import as_array
 from ..tasks.leaks import warn_of_leaks
@@ -68,7 +68,7 @@ def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
             row[f"{score}_std"] = float(values.mean(axis=1).std(ddof=1))
     return row
 
-# %% ../../nbs/tools/evaluation.ipynb #bcf923b7
+# %% ../../nbs/tools/evaluation.ipynb #6c843ab9
 def _results(
     methods: dict[str, Method], folds: list[AnyFold], defaults: bool, n_clusters: int | None, progress: bool, seed: int
 ) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
@@ -111,11 +111,11 @@ def _target_of(rows: Rows, y: ColumnLike | None) -> Target:
     return "numbers" if (values != np.round(values)).any() or np.mean(sizes == 1) > _MANY_SINGLE else "classes"
 
 
-def _labelled_rows(X: TableLike, y: ColumnLike, rows: Rows) -> tuple[Any, Any, Rows]:
-    kept = np.flatnonzero(~pd.isna(one_for_each_row(y, len(rows))))
+def _without_unlabelled(X: TableLike, y: ColumnLike, rows: Rows) -> tuple[Any, Any, Rows]:
+    kept = labelled_rows(y, len(rows))
     return (take_rows(X, kept), take_rows(y, kept), rows[kept]) if len(kept) else (X, y, rows)
 
-# %% ../../nbs/tools/evaluation.ipynb #2ff7522c
+# %% ../../nbs/tools/evaluation.ipynb #636d2eb1
 def compare(
     X: TableLike,
     y: ColumnLike | None = None,
@@ -196,7 +196,7 @@ def compare(
     ):
         raise ValueError("With a raw frame, give similar and dissimilar as row numbers, and not as points.")
     if encoding is not None and y is not None and isinstance(cv, int):  # other splits number all the rows
-        X, y, rows = _labelled_rows(X, y, rows)
+        X, y, rows = _without_unlabelled(X, y, rows)
     settled = new_classes or target != "auto"
     target = "classes" if new_classes else target if settled else _target_of(rows, y)
     known = read_supervision(rows, y, target, similar=similar, dissimilar=dissimilar)

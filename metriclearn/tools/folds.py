@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AnyFold', 'LabelFold', 'NumberFold', 'PairFold', 'folds_for']
 
-# %% ../../nbs/tools/folds.ipynb #1695ef02
+# %% ../../nbs/tools/folds.ipynb #52c40a60
 import warnings
 from dataclasses import dataclass
 from numbers import Number
@@ -13,8 +13,6 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import mode
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, r2_score, rand_score, roc_auc_score
 from sklearn.model_selection import check_cv
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -22,18 +20,18 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from ..core.aliases import Labels, Pairs, Rows
 from ..core.validation import check_count
 from ..geometry.groups import first_equal_row
-from ..supervision.holdout import deal
+from ..supervision.holdout import deal_groups
 from ..supervision.pair_sets import all_listed
 from ..supervision.reader import Supervision
 from ..supervision.scores import held_out_retrieval, nearest_others
 from ..supervision.tuples import as_row_numbers
+from ..tasks.candidates import clusters_of
 
-# %% ../../nbs/tools/folds.ipynb #8b67f043
+# %% ../../nbs/tools/folds.ipynb #21f7505a
 def _splits(cv: Any, X: Rows, kinds: np.ndarray, copy_of: np.ndarray, seed: int) -> list[list[np.ndarray]]:
     """The training and held-out rows of each fold. A row is dealt to the fold of the row that it is a `copy_of`."""
     if isinstance(cv, Number | str) or cv is None:
-        distinct, place = np.unique(copy_of, return_inverse=True)
-        folds = deal(kinds[distinct], check_count(cv, "cv", low=2), seed)[place]
+        folds = deal_groups(copy_of, check_count(cv, "cv", low=2), seed, kinds)
         splits = [[np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)] for fold in range(folds.max() + 1)]
     else:
         splits = [[as_row_numbers(rows, "cv", len(X)) for rows in split] for split in check_cv(cv).split(X, kinds)]
@@ -43,14 +41,7 @@ def _splits(cv: Any, X: Rows, kinds: np.ndarray, copy_of: np.ndarray, seed: int)
         raise ValueError(f"Every fold must hold out at least two of the {len(X)} rows. Lower cv.")
     return splits
 
-# %% ../../nbs/tools/folds.ipynb #0b64482e
-def _clusters(Z: Rows, train: np.ndarray, count: int, seed: int, n_init: int = 10) -> np.ndarray:
-    """The cluster of every row, from k-means on the training rows alone."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # a metric that merges rows shows in its score
-        return KMeans(min(count, len(train)), n_init=n_init, random_state=seed).fit(Z[train]).predict(Z)
-
-
+# %% ../../nbs/tools/folds.ipynb #11ab5ead
 def _require_voters(n_neighbors: int, n_rows: int) -> None:
     if n_neighbors > n_rows:
         raise ValueError(f"n_neighbors is {n_neighbors}, but a fold has only {n_rows} rows to vote.")
@@ -96,7 +87,7 @@ class LabelFold:
                 votes = mode(truth[nearest_others(Z[self.test], self.n_neighbors)], axis=1).mode
             else:
                 votes = KNeighborsClassifier(self.n_neighbors).fit(Z[voters], known).predict(Z[self.test])
-            found = _clusters(Z, voters, n_clusters or len(np.unique(known)), seed)[self.test]
+            found = clusters_of(Z, voters, n_clusters or len(np.unique(known)), seed)[self.test]
             clusters = {"rand": rand_score(truth, found), "adjusted_rand": adjusted_rand_score(truth, found)}
         errors = {"neighbor_error": np.mean(votes != truth), "balanced_error": self.class_errors(votes)}
         recall, precision = (each.sum() / max(1, len(each)) for each in held_out_retrieval(Z, self.labels, self.test))
@@ -130,7 +121,7 @@ def _agreement(clusters: Labels, similar: Pairs, dissimilar: Pairs) -> tuple[flo
     chance = found.mean() * truth.mean() + (1 - found.mean()) * (1 - truth.mean())
     return float(accuracy), float((accuracy - chance) / (1 - chance))
 
-# %% ../../nbs/tools/folds.ipynb #dad2ec0e
+# %% ../../nbs/tools/folds.ipynb #a08843dc
 _CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8, 10, 14, 20, 30)
 
 
@@ -152,10 +143,10 @@ class PairFold:
 
     def scores(self, Z: np.ndarray, n_clusters: int | None, seed: int) -> dict[str, float]:
         def fit_to_known(count: int) -> float:
-            return _agreement(_clusters(Z, self.train, count, seed, n_init=1), *self.known)[1]
+            return _agreement(clusters_of(Z, self.train, count, seed, n_init=1), *self.known)[1]
 
         count = n_clusters or max(_CLUSTER_COUNTS, key=fit_to_known)
-        rand, adjusted = _agreement(_clusters(Z, self.train, count, seed), *self.hidden)
+        rand, adjusted = _agreement(clusters_of(Z, self.train, count, seed), *self.hidden)
         first, second = np.concatenate(self.hidden).T
         error = roc_auc_score(np.arange(len(first)) < len(self.hidden[0]), np.linalg.norm(Z[first] - Z[second], axis=1))
         return {"pair_error": error, "rand": rand, "adjusted_rand": adjusted}
