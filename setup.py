@@ -10,6 +10,7 @@ parser = ConfigParser()
 parser.read(here / "settings.ini", encoding="utf-8")
 settings = parser["DEFAULT"]
 dask = settings["dask_requirements"].split()
+private = settings["private_requirements"].split()
 
 setup(
     name=settings["lib_name"],
@@ -23,5 +24,5 @@ setup(
     python_requires=f">={settings['min_python']}",
     packages=find_packages(include=["metriclearn", "metriclearn.*"]),
     install_requires=settings["requirements"].split(),
-    extras_require={"dask": dask, "dev": dask + settings["dev_requirements"].split()},
+    extras_require={"dask": dask, "private": private, "dev": dask + private + settings["dev_requirements"].split()},
 )

@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/api.ipynb #d0b60d2b
+# %% ../nbs/api.ipynb #b5d25dcb
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from .metric.pola import POLA as POLA
 from .metric.mahalanobis import Mahalanobis as Mahalanobis
 from .methods.certificate import Certificate as Certificate
 from .compressive.sketching import Sketch as Sketch
+from .compressive.private_sketch import PrivateSketch as PrivateSketch
 from .core.reporting import DataWarning as DataWarning
 
 # isort: on

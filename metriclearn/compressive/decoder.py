@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['target_of', 'draw', 'enough_rows', 'stand_ins']
 
-# %% ../../nbs/compressive/decoder.ipynb #1fac49bf
+# %% ../../nbs/compressive/decoder.ipynb #a0276df8
 import numpy as np
 
 from .summary import Summary
+from .wide import lifting, narrowed
 from ..core.aliases import Rows
 from ..core.moments import Moments
 from ..core.reporting import progress_bar
 from ..core.runtime import parallel_map, require_memory
-from ..methods.sdp import with_spectrum
+from ..methods.sdp import root, with_spectrum
 from ..solvers.gaussians import Atoms, Target, grow, loss, standard_target, unpack
 
 # %% ../../nbs/compressive/decoder.ipynb #fc0ec316
@@ -64,7 +65,7 @@ def _with_two_values(rows: Rows, moments: Moments) -> Rows:
         rows[np.argsort(rows[:, column]), column] = np.repeat([low, high], [n_low, len(rows) - n_low])
     return rows
 
-# %% ../../nbs/compressive/decoder.ipynb #2c70947e
+# %% ../../nbs/compressive/decoder.ipynb #518b82f3
 _ATOMS_PER_CLUSTER = 4  # enough to follow a cluster's shape; more cost time and fit noise
 _WORTH_THREADS = 25_000  # clusters × frequencies; smaller runs only queue for the interpreter
 _NEARLY_AS_GOOD = 2  # times the least loss; a worse run has missed part of the rows
@@ -100,7 +101,7 @@ def stand_ins(
     seed: int = 0,
     progress: bool = False,
 ) -> Rows:
-    """Rows that cluster as the sketched ones do, for up to k clusters. They are measured from the sketch's mean.
+    """Rows that cluster as the sketch's bulk does, for up to k clusters. They are measured from its mean.
 
     `use` is "k-means", or the covariance type of the mixture that will be fitted to them. There are `enough_rows`, or as
     many more as are `wanted` and take little memory.
@@ -108,19 +109,21 @@ def stand_ins(
     moments = summary.require_rows()
     d = len(moments.mean)
     n_rows = max(enough_rows(k), min(wanted, _MOST_SPARE_CELLS // d))
-    if moments.scale == 0:
+    if summary.recipe.seen(moments).scale == 0:
         return np.zeros((n_rows, d))
     in_runs = _BYTES_PER_WAVE * _ATOMS_PER_CLUSTER * k * len(summary.values) * n_runs
     in_rows = _BYTES_PER_CELL * n_rows * d
     require_memory(in_runs + in_rows, f"Decoding {k:,} clusters", "Ask for fewer, or use a smaller sketch.")
     rng = np.random.default_rng(seed)
-    target = target_of(
-        summary, k, rotate=use != "diag", smoothness=_FOR_K_MEANS if use == "k-means" else _FOR_A_MIXTURE
-    )
+    smoothness = _FOR_K_MEANS if use == "k-means" else _FOR_A_MIXTURE
+    target = target_of(narrowed(summary), k, rotate=use != "diag", smoothness=smoothness)
     rows = draw(_pooled_runs(target, k, rng.spawn(n_runs), progress), target.covariance, n_rows, rng)
     if use in ("full", "tied"):
         rows = _without_unseen_detail(rows, np.diag(target.covariance), rng)
     rows = rows @ target.axes
+    if summary.recipe.axes is not None:
+        B, unexplained = lifting(summary)
+        return rows @ B.T + (0 if use == "k-means" else rng.normal(size=(n_rows, d)) @ root(unexplained))
     if use == "k-means":
         rows = _with_two_values(rows, moments)
     return np.clip(rows, moments.lower - moments.mean, moments.upper - moments.mean)

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['SCALES', 'Recipe', 'only_reordered', 'checked_recipe']
 
-# %% ../../nbs/compressive/recipe.ipynb #2d231b00
+# %% ../../nbs/compressive/recipe.ipynb #421ccd5b
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.aliases import Factor, FittedMetric, TableLike
+from ..core.moments import Moments
 from ..core.tables import as_table
-from ..core.validation import check_count, check_number
+from ..core.validation import check_count, check_number, check_switch
 
-# %% ../../nbs/compressive/recipe.ipynb #9d0155cc
+# %% ../../nbs/compressive/recipe.ipynb #aa3bed1e
 SCALES = (1e-150, 1e150)  # beyond these, squares leave the range of double precision
 _SEEDS = 2**32  # the ladder's generator takes no more
 
@@ -28,13 +29,25 @@ class Recipe:
     scale: float | None = None
     frequencies: np.ndarray | None = None
     metric: Factor | None = None
+    outliers: int = 0
+    structured: bool = False
+    axes: np.ndarray | None = None  # orthonormal rows; the waves then see only a row's coordinates on these
 
     @property
     def follows_data(self) -> bool:
         return self.scale is None and self.frequencies is None
 
+    def seen(self, moments: Moments) -> Moments:
+        """The moments of the coordinates that the waves see."""
+        return moments if self.axes is None else moments.along(self.axes)
+
     def require_same(self, other: "Recipe") -> None:
-        for name in ("frequencies", "metric", "size", "scale", "random_state"):
+        if self.structured != other.structured:
+            raise ValueError(
+                "Cannot combine a structured sketch with a plain one: they have other frequencies. "
+                "Make both with structured=True, or neither."
+            )
+        for name in ("frequencies", "metric", "axes", "size", "scale", "random_state"):
             mine = getattr(self, name)
             theirs = getattr(other, name)
             if not np.array_equal(mine, theirs):
@@ -62,9 +75,18 @@ def _factor_of(metric: FittedMetric) -> Factor:
 
 
 def checked_recipe(
-    size: int | None, scale: float | None, frequencies: TableLike | None, metric: FittedMetric | None, random_state: int
+    size: int | None,
+    scale: float | None,
+    frequencies: TableLike | None,
+    metric: FittedMetric | None,
+    random_state: int,
+    *,
+    outliers: int = 0,
+    structured: bool = False,
 ) -> Recipe:
     """The recipe for the arguments of `Sketch`."""
+    outliers = check_count(outliers, "outliers", 0)
+    check_switch(structured, "structured")
     if check_count(random_state, "random_state", 0) >= _SEEDS:
         raise ValueError(f"random_state must be below 2**32; got {random_state}.")
     L = None if metric is None else _factor_of(metric)
@@ -74,7 +96,10 @@ def checked_recipe(
                 "size must be a number of frequencies, about 5kd for k clusters in d columns. Give rows to update."
             )
         scale = None if scale is None else check_number(scale, "scale", *SCALES)
-        return Recipe(check_count(size, "size"), int(random_state), scale, metric=L)
+        size = check_count(size, "size")
+        return Recipe(size, int(random_state), scale, metric=L, outliers=outliers, structured=bool(structured))
+    if structured:
+        raise ValueError("structured=True chooses the frequencies, so give size and leave frequencies out.")
     if scale is not None:
         raise ValueError("Give scale, a length in the data's units, or frequencies, an (m, d) array, but not both.")
     given = np.asarray(frequencies)
@@ -85,4 +110,4 @@ def checked_recipe(
         raise ValueError(f"size is {size}, but frequencies has {len(omega)} rows. Leave size out.")
     if L is not None and len(L) != omega.shape[1]:
         raise ValueError(f"frequencies has {omega.shape[1]} columns, but metric maps rows to {len(L)}.")
-    return Recipe(len(omega), frequencies=omega, metric=L)
+    return Recipe(len(omega), frequencies=omega, metric=L, outliers=outliers)

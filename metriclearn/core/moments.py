@@ -15,7 +15,7 @@ import numpy as np
 from .aliases import Rows
 from .runtime import BLOCK_ROWS, blocks, kernel, parallel_map
 
-# %% ../../nbs/core/moments.ipynb #7d17de6f
+# %% ../../nbs/core/moments.ipynb #5709de86
 _NEARLY_ALL = 1 - 1e-6  # leaves room for the rounding of a rare value's share
 _FILL_VALUE = 1e5  # times the other end of the column; beside so large a value, all the rest would pass for one
 
@@ -51,6 +51,20 @@ class Moments:
         unit = np.where(smaller_end > 0, smaller_end, 1)
         can_tell = self.upper - self.lower < _FILL_VALUE * unit
         return can_tell & (greatest > 0) & (np.diag(self.covariance) > _NEARLY_ALL * greatest)
+
+    def along(self, axes: np.ndarray) -> Self:
+        """The moments of the rows' coordinates on orthonormal `axes`. The box is a loose one, and the tails are the whole row's."""
+        covariance = axes @ self.covariance @ axes.T
+        ends = np.array([axes * self.lower, axes * self.upper])
+        return replace(
+            self,
+            mean=axes @ self.mean,
+            covariance=covariance,
+            third=axes @ self.third,
+            fourth=self.kurtosis * float(np.trace(covariance)) ** 2,
+            lower=ends.min(axis=0).sum(axis=1),
+            upper=ends.max(axis=0).sum(axis=1),
+        )
 
     def moved(self, delta: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The second, third and fourth moments about `mean - delta`."""

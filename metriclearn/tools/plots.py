@@ -6,20 +6,20 @@
 __all__ = ['plot_rows', 'plot_weights', 'plot_matrix', 'plot_shares', 'plot_gap', 'plot_distances', 'plot_comparison',
            'plot_elbow']
 
-# %% ../../nbs/tools/plots.ipynb #7cc058a4
+# %% ../../nbs/tools/plots.ipynb #cdbe459e
 import re
 from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ..compressive.decoder import stand_ins
 from ..compressive.doubts import warn_if_unreliable
+from ..compressive.lloyd import ROUGH_STARTS, Proxy, k_means
 from ..compressive.sketching import Sketch, summary_of
 from ..core.aliases import ColumnLike, Labels, Rows, TableLike, TuplesLike
 from ..core.runtime import threads
@@ -515,7 +515,7 @@ def plot_comparison(table: "pd.DataFrame", *, score: str | None = None, ax: "Axe
         ax.set_title(f"Left out: {', '.join(left_out)}", parse_math=False, usetex=False)
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #a9596a51
+# %% ../../nbs/tools/plots.ipynb #b2ac5be2
 def plot_elbow(
     sketch: Sketch, *, max_clusters: int | None = None, random_state: int = 0, ax: "Axes | None" = None
 ) -> "Axes":
@@ -548,10 +548,10 @@ def plot_elbow(
         raise ValueError(f"max_clusters={most} is more than the {sketch.count} rows in the sketch.")
     warn_if_unreliable(summary, most)
     with threads(None):
-        rows = stand_ins(summary, most, seed=seed, progress=True)
+        proxy = Proxy.of(summary, stand_ins(summary, most, seed=seed, progress=True))
     counts = np.arange(1, most + 1)
     ax = _axes(ax)
-    errors = [KMeans(k, n_init=3, random_state=seed).fit(rows).inertia_ / len(rows) for k in counts]
+    errors = [proxy.error(k_means(proxy, k, seed, ROUGH_STARTS), k) for k in range(1, most + 1)]
     sns.lineplot(x=counts, y=errors, marker="o", color=COLOURS[0], errorbar=None, ax=ax)
     ax.set(xlabel="clusters", ylabel="estimated squared error of a row", ylim=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
