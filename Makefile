@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export refresh lab docs test-site bench tasks papers install-check
+.PHONY: demo test lint export refresh lab docs test-site bench tasks segments papers install-check
 
 demo: $(VENV)/.runtime
 	"$(BIN)/python" -m metriclearn.tools.demo
@@ -39,6 +39,10 @@ bench: $(VENV)/.runtime .venv-peers/.ready
 # The front doors beside scikit-learn's predictors: `make tasks DATA=folder`.
 tasks: $(VENV)/.runtime
 	"$(BIN)/python" benchmarks/tasks.py $(if $(DATA),--data "$(DATA)") $(SUITES)
+
+# Clusters from a sketch beside a sample, MiniBatchKMeans, faiss and diffprivlib: `make segments DATA=folder`.
+segments: $(VENV)/.dev .venv-peers/.ready
+	"$(BIN)/python" benchmarks/segments.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
 
 # The papers' experiments: `make papers DATA=folder`.
 papers: $(VENV)/.runtime

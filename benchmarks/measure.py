@@ -24,7 +24,7 @@ RESULTS = Path(__file__).with_name("results")
 def measure(
     method: str, *, python: str = sys.executable, limit: int = 600, threads: int | None = None, **arguments
 ) -> dict:
-    """The call's results, with `seconds` and `peak_mb`. Past `limit` seconds it is stopped, and `stopped` is set."""
+    """The call's results, with `seconds`, `peak_mb`, and `added_mb`, by which it raised that peak. Past `limit` seconds it is stopped, and `stopped` is set."""
     environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -65,6 +65,7 @@ def _work(folder: Path) -> None:
     arguments |= dict(np.load(folder / "in.npz"))
     warnings.simplefilter("ignore")
     _warm_up()
+    before = _peak_megabytes()
     signal.signal(signal.SIGALRM, _stop)
     times: list[float] = []
     try:
@@ -77,7 +78,8 @@ def _work(folder: Path) -> None:
         results["seconds"] = min(times)
     except TimeoutError:
         results = {"seconds": limit, "stopped": True}
-    np.savez(folder / "out.npz", peak_mb=_peak_megabytes(), **{k: v for k, v in results.items() if v is not None})
+    results |= {"peak_mb": _peak_megabytes(), "added_mb": _peak_megabytes() - before}
+    np.savez(folder / "out.npz", **{k: v for k, v in results.items() if v is not None})
 
 
 def record(file: str, suite: str, rows: list[dict]) -> None:

@@ -3,7 +3,10 @@
 Imports are inside the functions, since this file runs in two environments.
 """
 
+import pickle
 import sys
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -164,3 +167,90 @@ def mixture(X, k, compressive):
     model = CompressiveGaussianMixture(k, progress=False) if compressive else GaussianMixture(k, random_state=0)
     model.set_params(covariance_type="diag").fit(X)
     return {"weights": model.weights_, "means": model.means_, "variances": model.covariances_}
+
+
+def _chunks(X):
+    """Rows in the order of their file, to be read once."""
+    return iter(np.array_split(X, max(10, len(X) // 20_000)))
+
+
+def _saved_kb(saveable):
+    with tempfile.TemporaryDirectory() as folder:
+        saveable.save(Path(folder, "saved.npz"))
+        return Path(folder, "saved.npz").stat().st_size / 1000
+
+
+def auto_cluster(X, k, standardize, seed):
+    from metriclearn import AutoCluster
+
+    model = AutoCluster(k, standardize=standardize, progress=False, random_state=seed).fit(_chunks(X))
+    return {"centres": model.cluster_centers_, "kept_kb": _saved_kb(model)}
+
+
+def plain_sketch(X, k, seed):
+    from metriclearn import CompressiveKMeans
+
+    model = CompressiveKMeans(k, outliers=0, progress=False, random_state=seed).fit(_chunks(X))
+    return {"centres": model.cluster_centers_, "kept_kb": _saved_kb(model.sketch_)}
+
+
+def sample_k_means(X, k, seed):
+    from sklearn.cluster import KMeans
+
+    rows = X[np.random.default_rng(seed).choice(len(X), 10_000, replace=False)]
+    return {
+        "centres": KMeans(k, n_init=10, random_state=seed).fit(rows).cluster_centers_,
+        "kept_kb": rows.nbytes / 1000,
+    }
+
+
+def all_rows_k_means(X, k, seed):
+    from sklearn.cluster import KMeans
+
+    return {"centres": KMeans(k, n_init=10, random_state=seed).fit(X).cluster_centers_, "kept_kb": X.nbytes / 1000}
+
+
+def mini_batch_stream(X, k, seed):
+    from sklearn.cluster import MiniBatchKMeans
+
+    model = MiniBatchKMeans(k, compute_labels=False, random_state=seed)
+    for chunk in _chunks(X):
+        model.partial_fit(chunk)
+    return {"centres": model.cluster_centers_, "kept_kb": len(pickle.dumps(model)) / 1000}
+
+
+def faiss_k_means(X, k, seed):
+    import faiss
+
+    model = faiss.Kmeans(X.shape[1], k, nredo=10, seed=seed)  # by default it samples 256 rows for each cluster
+    rows = X.astype(np.float32)
+    model.train(rows)
+    return {"centres": model.centroids.astype(float), "kept_kb": rows.nbytes / 1000}
+
+
+def sketch_of_kind(X, size, options):
+    from metriclearn import Sketch
+
+    return {"count": Sketch(size, progress=False, **options).update(X).count}
+
+
+def auto_cluster_stream(n):
+    from data import blobs
+
+    from metriclearn import AutoCluster
+
+    chunks = (blobs(100_000, seed=seed)[0] for seed in range(n // 100_000))
+    return {"clusters": AutoCluster(progress=False).fit(chunks).n_clusters_}
+
+
+def private_sketch(X, k, epsilon):
+    from metriclearn import CompressiveKMeans, PrivateSketch
+
+    holder = PrivateSketch(5 * k * X.shape[1], bounds=(X.min(axis=0), X.max(axis=0)), progress=False).update(X)
+    return {"centres": CompressiveKMeans(k, progress=False).fit_sketch(holder.release(epsilon)).cluster_centers_}
+
+
+def diffprivlib(X, k, epsilon):
+    from diffprivlib.models import KMeans
+
+    return {"centres": KMeans(k, epsilon=epsilon, bounds=(X.min(axis=0), X.max(axis=0))).fit(X).cluster_centers_}

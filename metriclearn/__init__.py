@@ -26,14 +26,17 @@ from .core.reporting import DataWarning as DataWarning
 
 # isort: on
 
-# %% ../nbs/api.ipynb #9dee41bd
+# %% ../nbs/api.ipynb #b8eb50a0
 if TYPE_CHECKING:
     from metriclearn.compressive.mixtures import CompressiveGaussianMixture as CompressiveGaussianMixture
     from metriclearn.compressive.mixtures import CompressiveKMeans as CompressiveKMeans
+    from metriclearn.tasks.auto_cluster import AutoCluster as AutoCluster
     from metriclearn.tasks.auto_metric import AutoMetric as AutoMetric
     from metriclearn.tasks.loading import load as load
     from metriclearn.tasks.predictors import MetricClassifier as MetricClassifier
     from metriclearn.tasks.predictors import MetricRegressor as MetricRegressor
+    from metriclearn.tools.cluster_plots import plot_clusters as plot_clusters
+    from metriclearn.tools.cluster_plots import plot_drift as plot_drift
     from metriclearn.tools.evaluation import compare as compare
     from metriclearn.tools.plots import plot_comparison as plot_comparison
     from metriclearn.tools.plots import plot_distances as plot_distances
@@ -48,12 +51,15 @@ _ON_FIRST_USE = {
     "AutoMetric": "tasks.auto_metric",
     "MetricClassifier": "tasks.predictors",
     "MetricRegressor": "tasks.predictors",
+    "AutoCluster": "tasks.auto_cluster",
     "load": "tasks.loading",
     "CompressiveKMeans": "compressive.mixtures",
     "CompressiveGaussianMixture": "compressive.mixtures",
     "compare": "tools.evaluation",
+    "plot_clusters": "tools.cluster_plots",
     "plot_comparison": "tools.plots",
     "plot_distances": "tools.plots",
+    "plot_drift": "tools.cluster_plots",
     "plot_elbow": "tools.plots",
     "plot_gap": "tools.plots",
     "plot_matrix": "tools.plots",
@@ -80,7 +86,7 @@ def _is_ours(thing: object) -> bool:
 __all__ = [*(name for name, thing in list(globals().items()) if _is_ours(thing)), *_ON_FIRST_USE]
 _released = import_module("metriclearn.released")  # puts the old paths in place
 
-# %% ../nbs/api.ipynb #8c9304ed
+# %% ../nbs/api.ipynb #452f38d9
 __doc__ = """Learn a distance from data, and cluster more rows than fit in memory.
 
 Start with AutoMetric for a raw table, CosineAdapter for embeddings, and MetricClassifier or MetricRegressor to predict.
@@ -89,5 +95,6 @@ Start with AutoMetric for a raw table, CosineAdapter for embeddings, and MetricC
 The learners behind them: LMNN for nearest neighbours, from labels or triplets. RFM for classes or numbers. DMLEig and PGDM
 for clustering, from labels or pairs. RCA from similar pairs alone. POLA for a stream of pairs.
 
-Sketches: Sketch summarises rows in one pass. CompressiveKMeans and CompressiveGaussianMixture learn from it.
+To segment a table or a stream, start with AutoCluster. Behind it, Sketch summarises rows in one pass, and CompressiveKMeans
+and CompressiveGaussianMixture learn from a sketch. PrivateSketch makes one that can be published.
 """

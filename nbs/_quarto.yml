@@ -40,12 +40,18 @@ website:
         contents:
           - tasks/auto_metric.ipynb
           - tasks/predictors.ipynb
+          - tasks/auto_cluster.ipynb
           - tasks/candidates.ipynb
           - tasks/rules.ipynb
           - tasks/encoding.ipynb
           - tasks/columns.ipynb
           - tasks/raw.ipynb
           - tasks/leaks.ipynb
+          - tasks/intake.ipynb
+          - tasks/units.ipynb
+          - tasks/passes.ipynb
+          - tasks/segments.ipynb
+          - tasks/elbow.ipynb
           - tasks/loading.ipynb
       - section: Metric learners
         contents: metric/*.ipynb
@@ -53,8 +59,17 @@ website:
         contents:
           - compressive/sketching.ipynb
           - compressive/mixtures.ipynb
+          - compressive/far.ipynb
+          - compressive/structured.ipynb
+          - compressive/drift.ipynb
+          - compressive/private_sketch.ipynb
+          - compressive/privacy.ipynb
+          - compressive/wide.ipynb
           - compressive/decoder.ipynb
+          - compressive/lloyd.ipynb
+          - compressive/em.ipynb
           - compressive/doubts.ipynb
+          - compressive/noise.ipynb
           - compressive/clomp.ipynb
           - compressive/ladder.ipynb
           - compressive/recipe.ipynb
@@ -67,6 +82,7 @@ website:
       - section: Results
         contents:
           - results/tasks.ipynb
+          - results/segments.ipynb
           - results/speed.ipynb
           - results/survey.ipynb
           - results/random_moments.ipynb

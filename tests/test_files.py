@@ -15,11 +15,14 @@ from metriclearn import Mahalanobis, Sketch
 
 GRID = pd.DataFrame(np.indices((7, 5, 3)).reshape(3, -1).T ** 1.5, columns=["a", "b", "ç"])
 METRIC = Mahalanobis.from_matrix(np.diag([1.0, 4.0, 9.0]))
+FILES = Path(__file__).with_name("files")
 SETTINGS = {
     "follows the data": {"size": 40, "random_state": 7},
     "scale": {"size": 40, "scale": 3.0},
     "frequencies": {"frequencies": np.arange(12).reshape(4, 3) / 9},
     "metric": {"size": 40, "metric": METRIC},
+    "far rows": {"size": 40, "outliers": 5, "metric": METRIC},
+    "structured": {"size": 40, "structured": True},
 }
 
 
@@ -32,15 +35,15 @@ def test_a_loaded_sketch_goes_on_as_the_saved_one_would(kind, n_rows, tmp_path):
     assert loaded.columns == sketch.columns
     for each in (sketch, loaded):
         each.update(30 * GRID)
-    for name in ("values", "frequencies", "count", "mean", "covariance", "bounds"):
+    for name in ("values", "frequencies", "count", "mean", "covariance", "bounds", "far_rows"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(sketch, name))
     assert (loaded + sketch).count == 2 * sketch.count
 
 
 def test_a_file_of_version_1_opens_whole():
     """The file is `Sketch(40, metric=METRIC, random_state=7).update(GRID)`. Never write it again."""
-    sketch = Sketch.load(Path(__file__).with_name("files") / "version_1.npz")
-    L = np.load(Path(__file__).with_name("files") / "version_1.npz")["metric"]
+    sketch = Sketch.load(FILES / "version_1.npz")
+    L = np.load(FILES / "version_1.npz")["metric"]
     np.testing.assert_allclose(L.T @ L, np.diag([1, 4, 9]))
     assert (sketch.count, sketch.size, sketch.columns) == (105, 40, ("a", "b", "ç"))
     for rows, accuracy in [(GRID, 1e-6), (pd.concat([GRID, 5 * GRID]), 1e-2)]:
@@ -49,6 +52,45 @@ def test_a_file_of_version_1_opens_whole():
         np.testing.assert_allclose(sketch.covariance, np.cov(Z.T, bias=True), atol=1e-9)
         np.testing.assert_allclose(sketch.bounds, [Z.min(axis=0), Z.max(axis=0)])
         sketch.update(5 * GRID)
+
+
+def test_a_file_of_version_2_opens_whole():
+    """The file is `Sketch(40, metric=METRIC, outliers=6, structured=True, random_state=7).update(GRID)`. Never write it again."""
+    sketch = Sketch.load(FILES / "version_2.npz")
+    Z = METRIC.transform(GRID.to_numpy())
+    assert (sketch.count, sketch.size, sketch.columns, len(sketch.far_rows)) == (105, 40, ("a", "b", "ç"), 6)
+    assert all(np.isclose(Z, row).all(axis=1).any() for row in sketch.far_rows)
+    new = Sketch(40, metric=METRIC, structured=True, random_state=7).update(GRID)
+    for each in (sketch, sketch + new, Sketch.load(FILES / "version_2.npz").update(GRID)):
+        np.testing.assert_allclose(each.values, np.exp(-1j * Z @ each.frequencies.T).mean(axis=0), atol=1e-3)
+        np.testing.assert_allclose(each.covariance, np.cov(Z.T, bias=True), atol=1e-9)
+
+
+def test_a_stored_release_opens_whole():
+    """The file is a release, at ε = 10, of `PrivateSketch(40, bounds=([0] * 3, [15] * 3))` of GRID 100 times. Never write it again."""
+    sketch = Sketch.load(FILES / "version_2_private.npz")
+    assert repr(sketch).startswith("<Sketch of about 10,")
+    np.testing.assert_allclose(
+        sketch.values, np.exp(-1j * GRID.to_numpy() @ sketch.frequencies.T).mean(axis=0), atol=0.01
+    )
+    np.testing.assert_allclose(sketch.covariance, np.cov(GRID.T, bias=True), atol=0.3)
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_only_a_sketch_that_needs_it_is_of_version_2(kind, tmp_path):
+    Sketch(**SETTINGS[kind]).update(GRID).save(tmp_path / "day.npz")
+    file = np.load(tmp_path / "day.npz")
+    assert file["version"] == 1 + (kind in ("far rows", "structured"))
+    first = {*np.load(FILES / "version_1.npz"), "scale", "frequencies"}
+    assert (file["version"] == 1) == (set(file) <= first)
+
+
+@pytest.mark.parametrize("change", [{"far_weights": None}, {"far_rows": np.ones((5, 2))}, {"noise": np.nan}])
+def test_entries_of_version_2_that_do_not_fit_are_named(change, tmp_path):
+    Sketch(9, outliers=5).update(GRID).save(tmp_path / "day.npz")
+    rewritten(**change)(tmp_path / "day.npz")
+    with pytest.raises(ValueError, match=rf"day\.npz.*{next(iter(change))}"):
+        Sketch.load(tmp_path / "day.npz")
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -87,7 +129,8 @@ def flipped(path):
         (flipped, "damaged"),
         (lambda path: np.savez(path, X=np.eye(2)), "not one that Sketch.save wrote"),
         (rewritten(names=np.array([{}], dtype=object)), "not a sketch"),
-        (rewritten(version=2), "version 2, newer"),
+        (rewritten(version=3), "version 3, newer"),
+        (rewritten(version=2), "outliers"),
         (rewritten(covariance=None), "covariance"),
         (rewritten(values=np.zeros(3)), "values"),
     ],

@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 
 from metriclearn import Sketch
-from metriclearn.compressive import arithmetic
+from metriclearn.compressive import summary
 from metriclearn.methods.sketching import sketch_operator, tilted_frequencies
 
 quick = settings(derandomize=True, deadline=None, max_examples=30, database=None)
@@ -196,6 +196,10 @@ def test_an_empty_sketch_says_so(name):
         ({"size": 5, "scale": 1, "random_state": None}, "random_state"),
         ({"size": 5, "scale": 1, "random_state": 2**32}, "random_state"),
         ({"size": 5, "scale": 1, "n_jobs": 0}, "n_jobs"),
+        ({"size": 5, "outliers": -1}, "outliers"),
+        ({"size": 5, "outliers": 0.1}, "outliers"),
+        ({"size": 5, "structured": "yes"}, "structured"),
+        ({"frequencies": rows(5), "structured": True}, "structured"),
         ({"size": 4, "frequencies": rows(5)}, "size is 4"),
         ({"frequencies": [1, 2]}, "frequencies"),
         ({"frequencies": rows(0)}, "frequencies"),
@@ -237,7 +241,7 @@ def test_an_interrupted_first_update_fixes_nothing(monkeypatch):
 
     sketch = Sketch(40, scale=2.0)
     with monkeypatch.context() as patch:
-        patch.setattr(arithmetic, "fourier_sums", interrupt)
+        patch.setattr(summary, "fourier_sums", interrupt)
         with pytest.raises(KeyboardInterrupt):
             sketch.update(rows(20_000))
     assert_describes(sketch.update(rows(d=5)), rows(d=5))

@@ -28,10 +28,11 @@ def test_a_wide_first_chunk_is_named_and_the_advice_works():
     rows = np.random.default_rng(0).normal(size=(6000, 5)) + 6 * np.eye(5)[GROUPS]
     chunks = [np.r_[rows[:2], [[70, 0, 0, 0, 0]]], rows]
     with pytest.warns(UserWarning, match="blurred|closer together") as said:
-        CompressiveKMeans(5).fit(iter(chunks))
+        CompressiveKMeans(5, outliers=0).fit(iter(chunks))
     advised = float(str(said[0].message).partition("scale=")[2].partition(",")[0])
-    labels = CompressiveKMeans(5, scale=advised).fit(iter(chunks)).predict(rows)
+    labels = CompressiveKMeans(5, scale=advised, outliers=0).fit(iter(chunks)).predict(rows)
     assert adjusted_rand_score(GROUPS, labels) > 0.99
+    assert adjusted_rand_score(GROUPS, CompressiveKMeans(5).fit(iter(chunks)).predict(rows)) > 0.99
 
 
 @pytest.mark.parametrize(("k", "seed"), [(30, 1), (50, 2)])
@@ -71,5 +72,5 @@ def test_a_mixture_names_a_column_of_flags(kind):
 def test_a_huge_fill_value_is_a_tail_and_no_second_value(fill, least):
     rows = np.maximum(np.random.default_rng(0).normal(size=(2000, 2)), least)
     rows[::500] = fill
-    with pytest.warns(UserWarning, match="heavy tails"):
-        CompressiveKMeans(2).fit(rows)
+    with pytest.warns(UserWarning, match="heavy tails.*outliers=200,"):
+        CompressiveKMeans(2, outliers=0).fit(rows)

@@ -17,7 +17,7 @@ from .wide import narrowed
 from ..core.aliases import Rows
 from ..core.reporting import warn
 
-# %% ../../nbs/compressive/doubts.ipynb #c4af67a6
+# %% ../../nbs/compressive/doubts.ipynb #66685db5
 AMPLE_SIZE = 5  # frequencies for each of the kd unknowns
 _LEAST_SIZE = 2
 _HEAVY = 15  # five times a Gaussian's greatest kurtosis: a fifteenth of the rows then holds the variance
@@ -77,10 +77,10 @@ def warn_if_unreliable(summary: Summary, k: int) -> None:
     elif k > 1 and summary.recipe.follows_data and 0 < moments.scale * _highest_frequency(summary) < _BLURRED:
         warn(
             "The sketch is blurred: its first rows were far more spread out than the rest, and set its frequencies too "
-            f"low. Sketch again with scale={moments.scale:.3g}, or with a larger first chunk."
+            f"low. Sketch again with scale={moments.scale:.3g}, or with first rows that are more typical."
         )
 
-# %% ../../nbs/compressive/doubts.ipynb #a992dea1
+# %% ../../nbs/compressive/doubts.ipynb #ad122d0b
 _COINCIDING = 1.0  # radians of the highest frequency, between the closest two centres
 _CROWDED = np.pi  # between a centre and its nearest: half a wave
 _MANY = 5  # crowded centres; a few may just share one wide cluster
@@ -89,6 +89,10 @@ _NARROW = 1.0  # over a cluster's deviation along a column; wider ones are a tru
 
 def warn_if_unresolved(summary: Summary, centres: Rows, stand_ins: Rows) -> None:
     """Warn if these centres of the stand-in rows are finer than the sketch can see."""
+    if summary.recipe.axes is not None:
+        centres = centres @ summary.recipe.axes.T
+        stand_ins = stand_ins @ summary.recipe.axes.T
+        summary = narrowed(summary)
     if summary.far:
         of_far = KDTree(centres).query(summary.far.rows - summary.origin)[1]
         only_far = np.setdiff1d(of_far, KDTree(centres).query(stand_ins)[1])

@@ -130,7 +130,7 @@ def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:
     _, matched = linear_sum_assignment(cdist(earlier, centres, "sqeuclidean"))
     return np.concatenate([matched, np.setdiff1d(np.arange(len(centres)), matched)])
 
-# %% ../../nbs/compressive/estimator.ipynb #02b3e8fd
+# %% ../../nbs/compressive/estimator.ipynb #a9b83daa
 _Model = TypeVar("_Model")
 _NOT_OF_THE_MODEL = ("metric", "n_jobs", "progress")  # the sketch holds the first, and the others change no result
 
@@ -182,11 +182,13 @@ class SketchModel(SketchKeeper, DecodedOnDemand, Generic[_Model]):
         return self
 
     def shares(self, sketch: Sketch) -> np.ndarray:
-        """The share of a sketch's rows in each of the clusters, to about 0.01. Give it each period's to see what moved."""
+        """The share of a sketch's rows in each of the clusters, to about 0.02. Give it each period's to see what moved."""
         model, own = self._decoded_with_summary()
         summary = summary_of(sketch)
-        if not np.array_equal(summary.recipe.metric, own.recipe.metric):
-            raise ValueError("sketch was made under another metric than the clusters were. Give Sketch the same one.")
+        if not all(
+            np.array_equal(getattr(summary.recipe, name), getattr(own.recipe, name)) for name in ("metric", "units")
+        ):
+            raise ValueError("sketch was made under another metric, or in other units, than the clusters were.")
         if mismatch := column_mismatch(summary.names, summary.width, own.names, own.width):
             raise ValueError(f"sketch does not have the columns of the fit: it {mismatch}.")
         k = len(self._centres_of(model))

@@ -17,7 +17,7 @@ from ..core.aliases import FileName
 from ..core.archives import Entries, Format, holds, read_archive, write_archive
 from ..core.moments import Moments
 
-# %% ../../nbs/compressive/files.ipynb #b57931a2
+# %% ../../nbs/compressive/files.ipynb #44ae8b0b
 _SKETCH = Format("metriclearn.sketch", "sketch", "Sketch.save")
 
 
@@ -31,9 +31,9 @@ def sketch_entries(summary: Summary) -> dict[str, Any]:
     if summary.moments:
         entries |= vars(summary.moments)
         entries |= {"rungs": [summary.rungs.start, summary.rungs.stop], "values": summary.values}
-    if recipe.outliers or recipe.structured or recipe.axes is not None or summary.noise:
+    if recipe.outliers or recipe.structured or summary.noise:  # units and axes come only with structure
         entries |= {"outliers": recipe.outliers, "structured": recipe.structured}
-        entries |= {"axes": recipe.axes, "noise": summary.noise}
+        entries |= {"units": recipe.units, "axes": recipe.axes, "noise": summary.noise}
     if summary.far:
         entries |= {"far_rows": summary.far.rows, "far_weights": summary.far.weights}
     return entries
@@ -43,7 +43,7 @@ def write_sketch(summary: Summary, path: FileName) -> None:
     entries = sketch_entries(summary)
     write_archive(path, _SKETCH, 2 if "outliers" in entries else 1, entries)
 
-# %% ../../nbs/compressive/files.ipynb #05b21f41
+# %% ../../nbs/compressive/files.ipynb #a193253b
 def _require_shapes(entries: Entries, shapes: dict[str, tuple[int, ...]]) -> None:
     for name in shapes.keys() & entries.keys():
         if np.shape(entries[name]) != shapes[name] or not np.isfinite(entries[name]).all():
@@ -51,7 +51,8 @@ def _require_shapes(entries: Entries, shapes: dict[str, tuple[int, ...]]) -> Non
 
 
 def _from_version_1(entries: Entries) -> Summary:
-    recipe = Recipe(entries["size"], entries["random_state"], *map(entries.get, ("scale", "frequencies", "metric")))
+    optional = {name: entries[name] for name in ("scale", "frequencies", "metric") if name in entries}
+    recipe = Recipe(entries["size"], entries["random_state"], **optional)
     names = tuple(entries["names"].tolist()) if "names" in entries else None
     summary = Summary(recipe, names, entries.get("width"))
     if not {"count", "values", "mean"} & entries.keys():
@@ -68,13 +69,14 @@ def _from_version_1(entries: Entries) -> Summary:
 
 def from_version_2(entries: Entries) -> Summary:
     summary = _from_version_1(entries)
-    settings = {"outliers": entries["outliers"], "structured": entries["structured"], "axes": entries.get("axes")}
+    settings = {"outliers": entries["outliers"], "structured": entries["structured"]}
+    settings |= {"units": entries.get("units"), "axes": entries.get("axes")}
     has_far = {"far_rows", "far_weights"} & entries.keys()
     far = Weighted(entries["far_rows"], entries["far_weights"]) if has_far else None
     d = len(summary.origin) if summary.moments else summary.width or 0
     r = len(far.weights) if far else 0
     shapes = {"far_rows": (r, d), "far_weights": (r,), "axes": (len(entries.get("axes", ())), d)}
-    _require_shapes(entries, {**shapes, "noise": (), "outliers": (), "structured": ()})
+    _require_shapes(entries, {**shapes, "units": (2, d), "noise": (), "outliers": (), "structured": ()})
     return replace(summary, recipe=replace(summary.recipe, **settings), far=far, noise=entries["noise"])
 
 

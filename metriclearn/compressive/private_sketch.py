@@ -26,7 +26,7 @@ from ..core.runtime import lock_of, thread_count, threads
 from ..core.tables import Names, as_table, column_mismatch, is_dask
 from ..core.validation import check_number
 
-# %% ../../nbs/compressive/private_sketch.ipynb #87b84bee
+# %% ../../nbs/compressive/private_sketch.ipynb #45a24722
 class _Held(NamedTuple):
     totals: Totals
     n_clipped: np.ndarray  # in each column
@@ -59,15 +59,15 @@ def _checked_bounds(bounds: tuple[ColumnLike, ColumnLike]) -> tuple[np.ndarray, 
         low, high = ends
     except (TypeError, ValueError):
         raise ValueError("bounds must be (low, high), each with one finite number for every column.") from None
-    if (low > high).any() or not SCALES[0] < np.mean(high - low) < np.sqrt(SCALES[1]):
-        raise ValueError(f"bounds must be (low, high), with low below high and of a usual size; got {low} and {high}.")
     labels = {tuple(end.keys()) for end in bounds if hasattr(end, "keys")}
     if len(labels) > 1:
         raise ValueError("The low and the high of bounds are labelled differently. Give the columns in one order.")
+    if (low > high).any() or not SCALES[0] < np.mean(high - low) < np.sqrt(SCALES[1]):
+        raise ValueError(f"bounds must be (low, high), with low below high and of a usual size; got {low} and {high}.")
     names = next(iter(labels), ())
     return ends, tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
 
-# %% ../../nbs/compressive/private_sketch.ipynb #957b96f2
+# %% ../../nbs/compressive/private_sketch.ipynb #e44afc9b
 _DEVIATIONS_TO_THE_SIDE = 2.5  # rows that fill a box have about so many standard deviations from its centre to its side
 _MUCH_CLIPPED = 0.05  # of a column; less only trims its tails
 _DELTAS = (1e-30, 0.1)  # more would allow a release to publish one row in ten
@@ -131,7 +131,7 @@ class PrivateSketch:
             bar.update(len(chunk.table))
 
         if is_dask(data):
-            self._add(over_partitions(of_chunk, _both, partitions(data, None), self._progress))
+            self._add(over_partitions(of_chunk, _both, dict(enumerate(partitions(data, None))), self._progress))
             return self
         with threads(self._n_jobs):
             for _ in each_chunk(add_chunk, data, None, self._progress):

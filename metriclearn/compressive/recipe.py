@@ -15,7 +15,7 @@ from ..core.moments import Moments
 from ..core.tables import as_table
 from ..core.validation import check_count, check_number, check_switch
 
-# %% ../../nbs/compressive/recipe.ipynb #aa3bed1e
+# %% ../../nbs/compressive/recipe.ipynb #accc6f89
 SCALES = (1e-150, 1e150)  # beyond these, squares leave the range of double precision
 _SEEDS = 2**32  # the ladder's generator takes no more
 
@@ -31,6 +31,7 @@ class Recipe:
     metric: Factor | None = None
     outliers: int = 0
     structured: bool = False
+    units: np.ndarray | None = None  # two rows: a raw row is measured from the first, and divided by the second
     axes: np.ndarray | None = None  # orthonormal rows; the waves then see only a row's coordinates on these
 
     @property
@@ -42,6 +43,11 @@ class Recipe:
         return moments if self.axes is None else moments.along(self.axes)
 
     def require_same(self, other: "Recipe") -> None:
+        if not np.array_equal(self.units, other.units):  # type: ignore[arg-type]
+            raise ValueError(
+                "Cannot combine sketches that differ in units. An AutoCluster's sketches go only with those that the "
+                "same fit made, by its method sketch."
+            )
         if self.structured != other.structured:
             raise ValueError(
                 "Cannot combine a structured sketch with a plain one: they have other frequencies. "

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['with_chunk', 'each_chunk', 'over_partitions', 'absorb_partitions']
 
-# %% ../../nbs/compressive/streams.ipynb #1054f89c
+# %% ../../nbs/compressive/streams.ipynb #45329264
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -39,14 +39,16 @@ def with_chunk(summary: Summary, chunk: Chunk, bar: tqdm | None = None) -> Summa
             bar.update(len(X))
     return summary
 
-# %% ../../nbs/compressive/streams.ipynb #6de4b4b6
+# %% ../../nbs/compressive/streams.ipynb #9c192a17
 _Total = TypeVar("_Total")
 
 
-def each_chunk(add: Callable[[Chunk, tqdm], _Total], data: Any, weights: Any, progress: bool) -> Iterator[_Total]:
+def each_chunk(
+    add: Callable[[Chunk, tqdm], _Total], data: Any, weights: Any, progress: bool, name: str = "data"
+) -> Iterator[_Total]:
     """What `add` returns for each chunk of `data`, or for all of it if it is one table."""
     if not is_stream(data):
-        chunk = open_chunk(data, weights, "data")
+        chunk = open_chunk(data, weights, name)
         with progress_bar(progress, "Sketching", total=len(chunk.table), unit=" rows", unit_scale=True) as bar:
             yield add(chunk, bar)
         return
@@ -60,7 +62,7 @@ def each_chunk(add: Callable[[Chunk, tqdm], _Total], data: Any, weights: Any, pr
             error.add_note(f"Chunks are counted from 0. The sketch keeps the {n_kept} before this one.")
             raise
 
-# %% ../../nbs/compressive/streams.ipynb #2ee9d50d
+# %% ../../nbs/compressive/streams.ipynb #52bfa603
 _BRANCHES = 8  # summaries added by one task: few enough to hold at once, and a million partitions need only 7 levels
 
 
@@ -74,17 +76,17 @@ def _on_one_thread(
 def over_partitions(
     of_chunk: Callable[[Chunk], _Total],
     combine: Callable[[_Total, _Total], _Total],
-    parts: list[tuple[Any, Any]],
+    parts: Mapping[int, tuple[Any, Any]],
     progress: bool,
 ) -> _Total:
-    """`of_chunk` of each delayed partition with its weights, all combined."""
+    """`of_chunk` of each delayed partition with its weights, all combined. Errors call a partition by its key."""
     from dask import delayed
 
     with warnings.catch_warnings(action="ignore"):  # tqdm warns in a notebook that has no widgets
         from tqdm.dask import TqdmCallback
 
     shared = delayed(of_chunk, pure=False)  # one task, so that it is sent once and not with each partition
-    level = [delayed(_on_one_thread)(shared, part, weights, number) for number, (part, weights) in enumerate(parts)]
+    level = [delayed(_on_one_thread)(shared, part, weights, number) for number, (part, weights) in parts.items()]
     while len(level) > 1:
         level = [delayed(reduce)(combine, level[branch]) for branch in blocks(len(level), _BRANCHES)]
     with TqdmCallback(tqdm_class=partial(progress_bar, progress, "Sketching")):
@@ -94,4 +96,5 @@ def over_partitions(
 def absorb_partitions(summary: Summary, data: TableLike, weights: WeightsLike | None, progress: bool) -> Summary:
     """The summary with the rows of a Dask array or DataFrame added."""
     blank = Summary(summary.recipe, summary.names, summary.width)
-    return add(summary, over_partitions(partial(with_chunk, blank), add, partitions(data, weights), progress))
+    parts = dict(enumerate(partitions(data, weights)))
+    return add(summary, over_partitions(partial(with_chunk, blank), add, parts, progress))

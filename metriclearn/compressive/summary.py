@@ -19,7 +19,7 @@ from ..core.moments import Moments
 from ..core.tables import Names
 from ..geometry.fourier import fourier_sums
 
-# %% ../../nbs/compressive/summary.ipynb #8ae1fa81
+# %% ../../nbs/compressive/summary.ipynb #cf5f0f9e
 class Weighted(NamedTuple):
     """Rows, each with a positive weight."""
 
@@ -91,4 +91,7 @@ class Summary:
 
     def mapped(self, X: Rows) -> Rows:
         """Raw rows in the coordinates that are sketched."""
+        if self.recipe.units is not None:
+            origin, scales = self.recipe.units
+            return (X - origin) / scales
         return X if self.recipe.metric is None else X @ self.recipe.metric.T

@@ -14,7 +14,7 @@ from scipy.linalg import eigh, pinvh
 from .summary import Summary
 from ..core.aliases import Rows
 
-# %% ../../nbs/compressive/wide.ipynb #68d3a9fe
+# %% ../../nbs/compressive/wide.ipynb #70b51ace
 def leading_axes(rows: Rows, count: int) -> np.ndarray:
     """The `count` orthonormal directions along which the rows vary most."""
     centred = rows - rows.mean(axis=0)
@@ -23,12 +23,13 @@ def leading_axes(rows: Rows, count: int) -> np.ndarray:
 
 
 def narrowed(summary: Summary) -> Summary:
-    """The summary of the bulk's coordinates on the axes. Without axes, it is the summary itself."""
+    """The summary of the rows' coordinates on the axes. Without axes, it is the summary itself."""
     recipe = summary.recipe
     if recipe.axes is None:
         return summary
     moments = recipe.seen(summary.require_rows())
-    return replace(summary, recipe=replace(recipe, axes=None), names=None, moments=moments, far=None)
+    far = summary.far and summary.far._replace(rows=summary.far.rows @ recipe.axes.T)
+    return replace(summary, recipe=replace(recipe, axes=None), names=None, moments=moments, far=far)
 
 # %% ../../nbs/compressive/wide.ipynb #2a842017
 _FLAT = 1e-10  # of the greatest variance; an axis with less holds only rounding, and predicts nothing

@@ -95,7 +95,7 @@ def _as_vectors(values: np.ndarray, length: int, where: str, first_row: int) -> 
         vectors.append(vector)
     return _as_numbers(np.array(vectors).reshape(len(values), length), where)
 
-# %% ../../nbs/core/tables.ipynb #741d8980
+# %% ../../nbs/core/tables.ipynb #2d2ea394
 Names = tuple[str, ...] | None
 _Kind = Literal["number", "boolean", "other"]
 _RUN_COLUMNS = 256  # BLOCK_ROWS rows of so many columns take 32 MB, which bounds a run
@@ -152,12 +152,16 @@ class Table:
             )
         return X
 
-    def runs(self) -> Iterator[tuple[slice, Rows]]:
-        """The rows in runs of bounded size, each with its place in the table."""
+    def pieces(self) -> Iterator[tuple[slice, Self]]:
+        """The table in runs of bounded size that are not yet read, each with its place in it."""
         run_length = BLOCK_ROWS * max(1, _RUN_COLUMNS // max(1, self.width))
         for rows in blocks(len(self), run_length):
-            run = self if len(self) <= run_length else replace(self, cells=self.cells[rows])
-            yield rows, run.read(first_row=rows.start)
+            yield rows, self if len(self) <= run_length else replace(self, cells=self.cells[rows])
+
+    def runs(self) -> Iterator[tuple[slice, Rows]]:
+        """The rows of those runs."""
+        for rows, piece in self.pieces():
+            yield rows, piece.read(first_row=rows.start)
 
     def column_label(self, column: int) -> str:
         """How a message refers to the column with this number."""

@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['load']
 
-# %% ../../nbs/tasks/loading.ipynb #0395a4ad
+# %% ../../nbs/tasks/loading.ipynb #2973cbbe
 from typing import Any
 
-import metriclearn.tasks.predictors  # noqa: F401  (a file can name only a class that has been imported)
+import metriclearn.tasks.auto_cluster  # a file can name only a class that has been imported
+import metriclearn.tasks.predictors  # noqa: F401
 from ..compressive.files import holds_sketch
 from ..compressive.sketching import Sketch
 from ..core.aliases import FileName
 from ..core.saving import read_estimator
 
-# %% ../../nbs/tasks/loading.ipynb #5695b2f6
+# %% ../../nbs/tasks/loading.ipynb #714c69b9
 def load(path: FileName) -> Any:
-    """Open a metric, a predictor or a sketch that `save` wrote. Nothing in the file is run.
+    """Open a metric, a predictor, an `AutoCluster` or a sketch that `save` wrote. Nothing in the file is run.
 
     Parameters
     ----------

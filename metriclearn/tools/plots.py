@@ -6,9 +6,7 @@
 __all__ = ['plot_rows', 'plot_weights', 'plot_matrix', 'plot_shares', 'plot_gap', 'plot_distances', 'plot_comparison',
            'plot_elbow']
 
-# %% ../../nbs/tools/plots.ipynb #cdbe459e
-import re
-from collections.abc import Iterable
+# %% ../../nbs/tools/plots.ipynb #4a611257
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -31,37 +29,13 @@ from ..methods.certificate import Certificate
 from ..metric.base import Metric, inputs_of, judged_distances
 from ..supervision.labels import as_quantities, one_for_each_row
 from ..tasks.auto_metric import AutoMetric, encoded_names
+from .drawing import axes_or_new, name_legend, name_ticks, write_as_typed
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-    from matplotlib.text import Text
 
-# %% ../../nbs/tools/plots.ipynb #893384d8
-def _axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
-
-
-def _write(texts: Iterable["Text"], words: Iterable[str]) -> None:
-    """Put the user's words in texts that are already placed, with no markup."""
-    for text, typed in zip(texts, words, strict=True):
-        text.set(text=typed, parse_math=False, usetex=False)
-
-
-def _name_ticks(axis: Any, places: np.ndarray, names: Iterable[Any], rotation: float = 0) -> None:
-    axis.set_ticks(places, [str(name) for name in names], rotation=rotation, parse_math=False, usetex=False)
-
-
-def _legend(ax: "Axes", **place: Any) -> None:
-    """A legend of everything that has a name, even a line whose name begins with an underscore."""
-    lines = [line for line in ax.lines if not re.fullmatch(r"_child\d+|_nolegend_", str(line.get_label()))]
-    named = lines + [other for other in ax.get_legend_handles_labels()[0] if other not in lines]
-    legend = ax.legend(named, ["name"] * len(named), **place)
-    _write(legend.get_texts(), [str(each.get_label()) for each in named])
-
-
+# %% ../../nbs/tools/plots.ipynb #e98f0948
 def _inside(model: Any) -> tuple[Any, list[Any]]:
     """The last metric in a model, and the steps that rows go through to reach it. With none, the model itself."""
     if not isinstance(model, Pipeline):
@@ -129,7 +103,7 @@ def _classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[str]]:
     numbers, names = pd.factorize(one_for_each_row(y, n_rows).astype(object), sort=True)
     return np.where(numbers < 0, len(names), numbers), [*map(str, names), *["no label"] * bool((numbers < 0).any())]
 
-# %% ../../nbs/tools/plots.ipynb #ce96c150
+# %% ../../nbs/tools/plots.ipynb #cd241ee6
 def plot_rows(
     X: TableLike, y: ColumnLike | None = None, *, metric: Any = None, max_rows: int = 5000, ax: "Axes | None" = None
 ) -> "Axes":
@@ -178,7 +152,7 @@ def plot_rows(
         style = {"hue": classes, "style": classes, "hue_order": order, "style_order": order}
         style["palette"] = dict(zip(order, cycle(COLOURS)))
         style["markers"] = dict(zip(order, cycle("os^DvPX")))  # 7 markers and 8 colours make 56 styles
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     legend = 0 < len(names) <= 16
     size = float(np.clip(6000 / len(shown), 6, 25))
     sns.scatterplot(x=view[shown, 0], y=view[shown, 1], s=size, linewidth=0, alpha=0.8, legend=legend, ax=ax, **style)
@@ -190,16 +164,16 @@ def plot_rows(
         for entry, name in zip(ax.lines[-len(names) :], names, strict=True):  # seaborn adds an empty line for each
             entry.set_label(name)
         beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + (len(names) > 10)}
-        _legend(ax, **(beside if len(names) > 5 else {}))
+        name_legend(ax, **(beside if len(names) > 5 else {}))
     title = "Before" if metric is None else f"After {type(metric).__name__}"
     title += f" ({len(shown):,} of {len(Z):,} rows)" * (len(shown) < len(Z))
     ax.set(xlabel="x", ylabel="y", title=title)  # seaborn hides an empty label for good
-    _write([ax.xaxis.label, ax.yaxis.label], axis_names)
+    write_as_typed([ax.xaxis.label, ax.yaxis.label], axis_names)
     if Z.shape[1] > 1:
         ax.set_aspect("equal", adjustable="datalim")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #360c9866
+# %% ../../nbs/tools/plots.ipynb #9b9641ff
 def _names_after(steps: list[Any], X: Any) -> list[Any]:
     """The names of the columns that some steps give, if they can all say."""
     names = open_table(X).names if X is not None else None
@@ -272,14 +246,14 @@ def plot_weights(metric: Any, X: TableLike, *, max_columns: int = 25, ax: "Axes 
     if X is None:
         raise ValueError("X is None, but weights are free of units only beside the spread of the rows. Give the rows.")
     _, names, L, note = _heaviest(metric, X, max_columns, joined=True)
-    ax = _axes(ax, (6.4, 1.2 + 0.22 * len(names)))
+    ax = axes_or_new(ax, (6.4, 1.2 + 0.22 * len(names)))
     places = np.arange(len(names))
     sns.barplot(x=np.linalg.norm(L, axis=0), y=places, orient="y", color=COLOURS[0], saturation=1, errorbar=None, ax=ax)
-    _name_ticks(ax.yaxis, places, names)
+    name_ticks(ax.yaxis, places, names)
     ax.set(xlabel="distance per standard deviation (greatest = 1)", ylabel="column", title=f"Weights{note}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #a3c6d6fe
+# %% ../../nbs/tools/plots.ipynb #d58185fa
 def plot_matrix(metric: Any, X: TableLike | None = None, *, max_columns: int = 25, ax: "Axes | None" = None) -> "Axes":
     """Draw M under the names of the columns, free of their units.
 
@@ -306,18 +280,18 @@ def plot_matrix(metric: Any, X: TableLike | None = None, *, max_columns: int = 2
     kept, names, L, note = _heaviest(metric, X, max_columns)
     names = names[np.argsort(kept)].tolist()
     L = L[:, np.argsort(kept)]
-    ax = _axes(ax, (4.2 + 0.2 * len(names), 3.2 + 0.2 * len(names)))
+    ax = axes_or_new(ax, (4.2 + 0.2 * len(names), 3.2 + 0.2 * len(names)))
     colours = sns.blend_palette([COLOURS[3], "white", COLOURS[0]], as_cmap=True)
     key = {"label": "M, with a unit diagonal" if X is None else "M on standardised columns (greatest = 1)"}
     options = {"vmin": -1, "vmax": 1, "square": True, "annot": len(names) <= 6, "fmt": ".2f"}
     sns.heatmap(L.T @ L, xticklabels=False, yticklabels=False, cmap=colours, cbar_kws=key, ax=ax, **options)
     places = np.arange(len(names)) + 0.5
-    _name_ticks(ax.xaxis, places, names, rotation=90)
-    _name_ticks(ax.yaxis, places, names)
+    name_ticks(ax.xaxis, places, names, rotation=90)
+    name_ticks(ax.yaxis, places, names)
     ax.set(xlabel="column", ylabel="column", title=f"Metric{note}")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #527418c8
+# %% ../../nbs/tools/plots.ipynb #482b11d4
 _COLOURED_COLUMNS = 7  # the rest share grey
 
 
@@ -350,7 +324,7 @@ def plot_shares(shares: "pd.DataFrame", *, max_pairs: int = 20, ax: "Axes | None
     ]
     if len(rest := ranked[_COLOURED_COLUMNS:]):
         parts.append((f"{len(rest):,} more", values[:, rest].sum(axis=1), "lightgrey"))
-    ax = _axes(ax, (7.5, max(2.6, 1.2 + 0.3 * len(shown))))
+    ax = axes_or_new(ax, (7.5, max(2.6, 1.2 + 0.3 * len(shown))))
     places = np.arange(len(shown))
     left = np.zeros(len(shown))
     bars = []
@@ -358,8 +332,8 @@ def plot_shares(shares: "pd.DataFrame", *, max_pairs: int = 20, ax: "Axes | None
         bars.append(ax.barh(places, widths, left=left, color=colour, edgecolor="white", linewidth=0.5))
         left = left + widths
     legend = ax.legend(bars, ["name"] * len(bars), loc="upper left", bbox_to_anchor=(1, 1))
-    _write(legend.get_texts(), [name for name, _, _ in parts])
-    _name_ticks(ax.yaxis, places, [f"{first} and {second}" for first, second in shown.index])
+    write_as_typed(legend.get_texts(), [name for name, _, _ in parts])
+    name_ticks(ax.yaxis, places, [f"{first} and {second}" for first, second in shown.index])
     note = f" (first {len(shown)} of {len(shares):,} pairs)" * (len(shown) < len(shares))
     ax.set(
         xlim=(0, 1), ylim=(len(shown) - 0.5, -0.5), xlabel="share of the distance", ylabel="rows", title=f"Shares{note}"
@@ -367,7 +341,7 @@ def plot_shares(shares: "pd.DataFrame", *, max_pairs: int = 20, ax: "Axes | None
     ax.grid(False)
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #3ef8f92a
+# %% ../../nbs/tools/plots.ipynb #96e8e017
 def plot_gap(metric: Any, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
     """Draw the certified gap against time, on a log scale. A gap below 1e-12 is drawn there.
 
@@ -396,7 +370,7 @@ def plot_gap(metric: Any, *, label: str | None = None, ax: "Axes | None" = None)
     if certificate.withheld:
         raise ValueError(f"metric has no gap to draw, since {certificate.withheld}.")
     seconds, gaps = np.array([(step.seconds, max(step.gap, 1e-12)) for step in certificate.history]).T
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     style = {
         "color": COLOURS[len(ax.lines) % len(COLOURS)],
         "marker": "o",
@@ -405,11 +379,11 @@ def plot_gap(metric: Any, *, label: str | None = None, ax: "Axes | None" = None)
     }
     sns.lineplot(x=seconds, y=gaps, estimator=None, sort=False, legend=False, ax=ax, **style)
     ax.lines[-1].set_label(label or type(metric).__name__)
-    _legend(ax)
+    name_legend(ax)
     ax.set(xlabel="seconds", ylabel="relative gap", yscale="log")
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #ca4ef256
+# %% ../../nbs/tools/plots.ipynb #d2363c63
 def plot_distances(
     metric: Any,
     X: TableLike,
@@ -451,7 +425,7 @@ def plot_distances(
     near = np.minimum(near, reach)
     far = np.minimum(far, reach)
     count = int(np.clip(np.sqrt(len(near) + len(far)), 10, 50))
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     edges = np.linspace(0, reach, count + 1).tolist()
     for distances, name, colour in zip((near, far), ("similar", "dissimilar"), COLOURS, strict=False):
         sns.histplot(x=distances, bins=edges, stat="proportion", color=colour, alpha=0.6, lw=0, label=name, ax=ax)
@@ -462,7 +436,7 @@ def plot_distances(
     ax.legend()
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #b50fca05
+# %% ../../nbs/tools/plots.ipynb #1aa9020b
 _SCORES = {
     "neighbor_error": "neighbour error (lower is better)",
     "balanced_error": "balanced error (lower is better)",
@@ -503,19 +477,19 @@ def plot_comparison(table: "pd.DataFrame", *, score: str | None = None, ax: "Axe
     score = scores[0] if score is None else score
     check_choice(score, "score", scores)
     ranked = table.sort_values(score, ascending="higher" not in _SCORES[score], kind="stable")
-    ax = _axes(ax, (6.4, 1.2 + 0.3 * len(table)))
+    ax = axes_or_new(ax, (6.4, 1.2 + 0.3 * len(table)))
     places = np.arange(len(table))
     values = ranked[score].to_numpy()
     sns.barplot(x=values, y=places, orient="y", color=COLOURS[0], saturation=1, errorbar=None, ax=ax)
     if f"{score}_std" in ranked:
         ax.errorbar(values, places, xerr=ranked[f"{score}_std"].to_numpy(), fmt="none", color="black")
-    _name_ticks(ax.yaxis, places, ranked.index)
+    name_ticks(ax.yaxis, places, ranked.index)
     ax.set(xlabel=_SCORES[score], ylabel="method")
     if left_out := table.attrs.get("left_out"):
         ax.set_title(f"Left out: {', '.join(left_out)}", parse_math=False, usetex=False)
     return ax
 
-# %% ../../nbs/tools/plots.ipynb #b2ac5be2
+# %% ../../nbs/tools/plots.ipynb #b54252b5
 def plot_elbow(
     sketch: Sketch, *, max_clusters: int | None = None, random_state: int = 0, ax: "Axes | None" = None
 ) -> "Axes":
@@ -550,7 +524,7 @@ def plot_elbow(
     with threads(None):
         proxy = Proxy.of(summary, stand_ins(summary, most, seed=seed, progress=True))
     counts = np.arange(1, most + 1)
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     errors = [proxy.error(k_means(proxy, k, seed, ROUGH_STARTS), k) for k in range(1, most + 1)]
     sns.lineplot(x=counts, y=errors, marker="o", color=COLOURS[0], errorbar=None, ax=ax)
     ax.set(xlabel="clusters", ylabel="estimated squared error of a row", ylim=0)
