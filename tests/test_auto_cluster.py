@@ -212,7 +212,7 @@ def embeddings(n=6000, d=150):
 def test_wide_rows_have_centres_in_their_own_columns(form):
     rows = embeddings()
     model = AutoCluster(3).fit(form(rows))
-    assert model.sketch_.size == 5 * 3 * 32
+    assert np.linalg.matrix_rank(model.sketch_.frequencies) == 24
     assert np.ptp(model.scales_) < 1e-12
     np.testing.assert_allclose(model.cluster_centers_, pd.DataFrame(rows).groupby(GROUPS[:6000]).mean(), atol=0.01)
     sketch = model.sketch_

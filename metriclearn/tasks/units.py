@@ -63,18 +63,25 @@ def described_only(intake: Intake, width: int) -> np.ndarray:
     """Whether each column of a row comes along only to describe the clusters."""
     return np.arange(width) < (0 if intake.metric is None else len(intake.names))
 
-# %% ../../nbs/tasks/units.ipynb #425d94b3
+# %% ../../nbs/tasks/units.ipynb #22690757
 _WIDE = 64  # columns; up to here, decoding them all takes seconds
-_LEAST_AXES = 32  # on embeddings, speech and images, more did not lower the error for up to as many clusters
+_AXES = (
+    24,
+    48,
+)  # about one for each cluster; on embeddings, speech and images, more than these gained little for their time
+_DOUBLED_UP_TO = (
+    10_000  # frequencies; twice the usual size saved 2% of the error on embeddings, but more are slow to decode
+)
 _COMMON_FILL = 20  # rows with one wild value; rarer ones are judged at the end, from the far rows
 
 
-def _axes(standardised: Rows, clustered: np.ndarray, k: int) -> np.ndarray | None:
+def _axes_and_size(standardised: Rows, clustered: np.ndarray, k: int) -> tuple[np.ndarray | None, int]:
     if clustered.sum() <= _WIDE:
-        return None if clustered.all() else np.eye(len(clustered))[clustered]
-    axes = np.zeros((int(np.clip(k, _LEAST_AXES, _WIDE)), len(clustered)))
+        return None if clustered.all() else np.eye(len(clustered))[clustered], ample_size(k, int(clustered.sum()))
+    axes = np.zeros((int(np.clip(k, *_AXES)), len(clustered)))
     axes[:, clustered] = leading_axes(standardised[:, clustered], len(axes))
-    return axes
+    size = ample_size(k, len(axes))
+    return axes, max(size, min(2 * size, _DOUBLED_UP_TO))
 
 
 def _warn_of_fill_values(intake: Intake, sample: Rows) -> None:
@@ -89,7 +96,7 @@ def _warn_of_fill_values(intake: Intake, sample: Rows) -> None:
             )
             return
 
-# %% ../../nbs/tasks/units.ipynb #d9259411
+# %% ../../nbs/tasks/units.ipynb #0fc21d82
 _FIRST_ROWS = 20_000  # they hold the deviation of a heavy-tailed column to within a third or so
 _FIRST_CELLS = 2**23  # 64 MB
 _FEW_ROWS = 2000  # under this, the rows are about as small as a sketch
@@ -178,8 +185,7 @@ class Pass:
         scales = np.where(unvaried, np.maximum(np.abs(origin), 1), scales)
         if self.intake.metric is None:
             _warn_of_fill_values(self.intake, sample)
-        axes = _axes((sample - origin) / scales, ~aside, self.plan.most_clusters)
-        size = ample_size(self.plan.most_clusters, width if axes is None else len(axes))
+        axes, size = _axes_and_size((sample - origin) / scales, ~aside, self.plan.most_clusters)
         recipe = Recipe(
             size, self.plan.seed, outliers=outliers, structured=True, units=np.array([origin, scales]), axes=axes
         )
