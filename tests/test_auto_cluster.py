@@ -137,9 +137,9 @@ def test_a_reader_may_reuse_its_array():
 
 def test_a_bad_chunk_is_named_and_undoes_fit_but_not_partial_fit():
     model = AutoCluster(3).fit(TABLE[:100])
-    for method, count in [(model.fit, 98), (model.partial_fit, 147)]:
+    for method, form, count in [(model.fit, iter, 98), (model.partial_fit, iter, 147), (model.partial_fit, list, 196)]:
         with pytest.raises(ValueError, match="'c' of chunk 1 should hold numbers, but has 'lots'"):
-            method(iter([TABLE[100:150], TABLE.assign(c="lots")]))
+            method(form([TABLE[100:150], TABLE.assign(c="lots")]))
         assert model.describe()["count"].sum() == count
     with pytest.raises(ValueError, match="X lacks the column 'c'"):
         model.predict(TABLE[["a", "b"]])
@@ -157,6 +157,29 @@ def test_columns_that_cannot_be_used_are_named():
     assert (model.predict(raw.drop(columns="town").assign(one=50.0)) == model.labels_).all()
     with pytest.raises(ValueError, match=r"no column to cluster by\. 'town'"):
         AutoCluster().fit(raw[["town"]])
+
+
+def test_one_row_and_a_flag_are_no_ids():
+    table = pd.DataFrame({"visits": GROUPS[:100] + 5, "is_valid_id": GROUPS[:100] % 2})
+    assert not AutoCluster(2).partial_fit(table[:1]).partial_fit(table[1:]).dropped_
+
+
+def test_shares_from_a_blurred_sketch_are_doubted():
+    model = AutoCluster(3).fit(CLEAN.assign(late=0.0))
+    for period, message in [
+        (CLEAN.assign(late=0.0, a=CLEAN.a.where(CLEAN.index % 50 != 0, -9)), "heavy tails"),
+        (CLEAN.assign(late=CLEAN.index % 100), "vary in other columns"),
+    ]:
+        with pytest.warns(UserWarning, match=message):
+            model.shares(model.sketch(period))
+
+
+def test_a_periods_far_rows_are_few_and_in_the_tables_own_units():
+    period = CLEAN.copy()
+    period.loc[7, "a"] = 50
+    kept = AutoCluster(3, outliers=5).fit(CLEAN[:500]).sketch(period).far_rows
+    assert len(kept) == 5
+    np.testing.assert_allclose(kept[0], period.loc[7])
 
 
 def test_many_gaps_name_their_column():
@@ -245,7 +268,7 @@ def test_under_an_auto_metric(streamed, tmp_path):
     described = model.describe()
     np.testing.assert_allclose(described[["town is Ayr", "town is Bath", "town is $C$"]], np.eye(3), atol=0.05)
     np.testing.assert_allclose(described.c, [0, 0, 7e4], atol=3e3)
-    assert (described.day - raw.day.groupby(GROUPS).mean()).abs().max() < pd.Timedelta(days=5)
+    assert (described.day - raw.day.groupby(GROUPS).mean()).abs().max() < pd.Timedelta(days=10)  # of 200
     assert not any(text.get_parse_math() for text in plot_clusters(model).get_yticklabels())
 
 

@@ -73,6 +73,40 @@ def test_a_difference_that_would_lose_its_digits_is_refused():
     assert_describes(enough.update(X) - Sketch(30, scale=2.0, outliers=10).update(X[:10]), X[10:])
 
 
+def far(X):
+    return Sketch(30, scale=1.0, outliers=5).update(X)
+
+
+@pytest.mark.parametrize("fill", [1e15, 9.97e36])
+def test_rows_that_share_a_fill_value_are_told_apart(fill):
+    first, second = np.r_[[[fill, 3, 0]], BLOBS[:99, :3]], np.r_[[[fill, -70, 0]], BLOBS[99:200, :3]]
+    rest = far(first) + far(second) - far(second)
+    assert rest.far_rows[0].tolist() == [fill, 3, 0]
+    assert rest.covariance[1, 1] == pytest.approx(first[:, 1].var())
+
+
+def test_one_column_that_loses_its_digits_is_enough_to_refuse():
+    X = BLOBS[:1000, :2] * [100, 1]
+    X[:50, 1] = 1e9
+    X[:5, 1] = 1e10
+    with pytest.raises(ValueError, match="Cannot subtract exactly"):
+        far(X) - far(X[:5]) - Sketch(30, scale=1.0).update(X[5:50])
+
+
+def test_subtracting_down_to_one_row():
+    np.testing.assert_allclose((far(BLOBS) - Sketch(30, scale=1.0).update(BLOBS[1:])).mean, BLOBS[0], atol=1e-8)
+
+
+@pytest.mark.parametrize("n_rows", [150, 203, 250, 1000])
+def test_the_frequencies_of_a_short_table_suit_all_its_rows(n_rows):
+    X = BLOBS[:n_rows, :1]
+    kept, plain = (Sketch(90, outliers=outliers) for outliers in (200, 0))
+    assert_describes(kept.update(X), X, atol=0.01)
+    assert np.abs(kept.frequencies).max() == pytest.approx(np.abs(plain.update(X).frequencies).max(), rel=0.25)
+    wider = [Sketch(90, outliers=outliers).update(3 * X) for outliers in (200, 0)]
+    assert kept.distance(wider[0]) == pytest.approx(plain.distance(wider[1]), rel=0.15)
+
+
 def test_differences_that_no_rows_could_give():
     first, second = (Sketch(30, scale=2.0, outliers=99).update(tailed(20, seed=seed)) for seed in (0, 1))
     assert (first - first).count == 0

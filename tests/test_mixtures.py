@@ -143,7 +143,9 @@ def test_clusters_finer_than_the_sketch_resolves_are_said():
 
 def test_a_full_mixture_beats_one_gaussian_on_strongly_correlated_columns():
     rows = scale(load_breast_cancer().data)
-    assert CompressiveGaussianMixture(3).fit(rows).score(rows) > GaussianMixture(1).fit(rows).score(rows)
+    with pytest.warns(UserWarning, match="strongly correlated"):
+        model = CompressiveGaussianMixture(3).fit(rows)
+    assert model.score(rows) > GaussianMixture(1).fit(rows).score(rows)
 
 
 def test_a_metric_cannot_be_applied_to_a_finished_sketch(model):

@@ -76,7 +76,7 @@ def test_whatever_two_tables_releases_share_is_public(tmp_path):
     """Seeding NumPy changes nothing, and an entry either differs between releases or does not depend on the rows."""
     frame = pd.DataFrame(X, columns=["a", "b"])
     files = []
-    for number, table in enumerate([frame, frame, frame, frame, frame[:0]]):
+    for number, table in enumerate([frame, frame, frame, frame, iter([])]):
         np.random.seed(0)
         holder(table).release(0.05).save(tmp_path / f"{number}.npz")
         files.append(dict(np.load(tmp_path / f"{number}.npz")))
@@ -142,8 +142,15 @@ def test_rows_are_clipped_and_their_holder_is_told():
     assert release.mean == pytest.approx(70, abs=0.5)
 
 
+def test_a_rare_flag_keeps_its_rate():
+    flags = 1.0 * (np.arange(200_000) % 1000 == 0)[:, None]
+    assert PrivateSketch(20, bounds=([0], [1])).update(flags).release(20).mean == pytest.approx(0.001, abs=1e-4)
+
+
 def test_labelled_bounds_must_match_the_columns():
     low, high = (pd.Series(end, index=["a", "b"]) for end in BOUNDS)
+    for bounds in [(low, high), pd.DataFrame([low, high])]:
+        assert PrivateSketch(20, bounds=bounds).release(1).columns == ("a", "b")
     with pytest.raises(ValueError, match="another order"):
         PrivateSketch(20, bounds=(low, high)).update(pd.DataFrame(X, columns=["b", "a"]))
     with pytest.raises(ValueError, match="labelled differently"):

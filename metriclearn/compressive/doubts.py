@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['AMPLE_SIZE', 'FAR_ROWS', 'warn_if_unreliable', 'warn_if_unresolved', 'warn_if_columns_are_faint',
-           'warn_if_no_density']
+           'warn_if_axes_are_thin', 'warn_if_no_density']
 
 # %% ../../nbs/compressive/doubts.ipynb #b290ab13
 import numpy as np
@@ -110,8 +110,9 @@ def warn_if_unresolved(summary: Summary, centres: Rows, stand_ins: Rows) -> None
             "clusters, sketch each region or far-off group of rows on its own, or run k-means on a sample."
         )
 
-# %% ../../nbs/compressive/doubts.ipynb #29bafd55
+# %% ../../nbs/compressive/doubts.ipynb #0f211694
 _FAINT_COLUMN = 1e-2  # of the mean variance: a tenth of the scale, which is about all that a sketch resolves
+_THIN_AXIS = 2e-2  # the same for a combination of columns, where a mixture has more to gain
 
 
 def warn_if_columns_are_faint(summary: Summary) -> None:
@@ -121,6 +122,18 @@ def warn_if_columns_are_faint(summary: Summary) -> None:
         warn(
             "Some columns vary far less than others, so the sketch hardly sees them, though a mixture would. "
             "Standardise the columns before sketching."
+        )
+
+
+def warn_if_axes_are_thin(summary: Summary) -> None:
+    """Warn of a combination of columns that hardly varies, though each column does."""
+    C = summary.require_rows().covariance
+    seen = np.diag(C) >= _FAINT_COLUMN * np.diag(C).mean()
+    variances = np.linalg.eigvalsh(C[np.ix_(seen, seen)])
+    if variances.min() < _THIN_AXIS * variances.mean():
+        warn(
+            "Some columns are so strongly correlated that the sketch cannot see how they differ, and the mixture's "
+            "likelihood may fall well short of EM's. Drop columns that repeat others, or use EM on a sample."
         )
 
 

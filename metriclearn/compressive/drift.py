@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['distance']
 
-# %% ../../nbs/compressive/drift.ipynb #1d8fb936
+# %% ../../nbs/compressive/drift.ipynb #fb1c8556
 from dataclasses import replace
 
 import numpy as np
 
 from .arithmetic import on_rungs_of, plus
-from .far import folded
+from .far import folded, trimmed
 from .summary import Summary
 
-# %% ../../nbs/compressive/drift.ipynb #f3a1fb08
+# %% ../../nbs/compressive/drift.ipynb #eff4c082
 def _variances(summary: Summary) -> np.ndarray:
     """Of each value, from sampling and from privacy."""
     moments = summary.require_rows()
@@ -25,13 +25,13 @@ def _variances(summary: Summary) -> np.ndarray:
 def _comparable(summary: Summary) -> Summary:
     if summary.count < 2:
         raise ValueError(f"distance needs two rows or more in each sketch, and one has {summary.count}.")
-    return summary if summary.require_rows().scale else folded(summary)  # a bulk that is one point sets no window
+    return trimmed(summary)
 
 
 def distance(summary: Summary, other: Summary) -> float:
     """The discrepancy between the distributions from which the rows of two summaries were drawn."""
     pair = [_comparable(summary), _comparable(other)]
     total = plus(replace(pair[0], far=None), pair[1])
-    first, second = (folded(on_rungs_of(total, each), stay=True) for each in pair)
+    first, second = (folded(on_rungs_of(total, each)) for each in pair)
     squares = np.abs(first.values - second.values) ** 2 - _variances(first) - _variances(second)
     return float(np.sqrt(max(0, squares[-total.recipe.size :].mean())))

@@ -130,7 +130,7 @@ def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:
     _, matched = linear_sum_assignment(cdist(earlier, centres, "sqeuclidean"))
     return np.concatenate([matched, np.setdiff1d(np.arange(len(centres)), matched)])
 
-# %% ../../nbs/compressive/estimator.ipynb #a9b83daa
+# %% ../../nbs/compressive/estimator.ipynb #82f1f625
 _Model = TypeVar("_Model")
 _NOT_OF_THE_MODEL = ("metric", "n_jobs", "progress")  # the sketch holds the first, and the others change no result
 
@@ -182,7 +182,7 @@ class SketchModel(SketchKeeper, DecodedOnDemand, Generic[_Model]):
         return self
 
     def shares(self, sketch: Sketch) -> np.ndarray:
-        """The share of a sketch's rows in each of the clusters, to about 0.02. Give it each period's to see what moved."""
+        """The share of a sketch's rows in each of the clusters, usually to 0.01. Give it each period's to see what moved."""
         model, own = self._decoded_with_summary()
         summary = summary_of(sketch)
         if not all(

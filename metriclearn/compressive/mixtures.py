@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CompressiveKMeans', 'CompressiveGaussianMixture']
 
-# %% ../../nbs/compressive/mixtures.ipynb #d7a190ac
+# %% ../../nbs/compressive/mixtures.ipynb #40df9a71
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +15,13 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils import Tags
 
 from .clomp import clomp
-from .doubts import FAR_ROWS, warn_if_columns_are_faint, warn_if_no_density, warn_if_unresolved
+from metriclearn.compressive.doubts import (
+    FAR_ROWS,
+    warn_if_axes_are_thin,
+    warn_if_columns_are_faint,
+    warn_if_no_density,
+    warn_if_unresolved,
+)
 from .em import fitted_mixture, unit_mixture
 from .estimator import SketchModel
 from .far import whole_moments
@@ -28,7 +34,7 @@ from ..core.estimators import all_or_nothing
 from ..core.reporting import warn
 from ..core.validation import check_choice
 
-# %% ../../nbs/compressive/mixtures.ipynb #9d1c440e
+# %% ../../nbs/compressive/mixtures.ipynb #a3ae10f8
 _CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the stand-ins' own error
 
 
@@ -66,7 +72,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     outliers : int, default=200
         How many of the farthest rows that sketch keeps as they are, against heavy tails. With 0 it holds no rows.
     structured : bool, default=False
-        Whether that sketch has structured frequencies: several times as fast, at nearly the same error.
+        Whether that sketch has structured frequencies, which are faster at nearly the same error.
     solver : {"auto", "clomp"}, default="auto"
         "auto" needs no scale. "clomp" is the published algorithm, and needs a well-chosen scale.
     n_init : int, default=4
@@ -199,7 +205,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
             )
         return _Centres(centres, inertia)
 
-# %% ../../nbs/compressive/mixtures.ipynb #aead6ea6
+# %% ../../nbs/compressive/mixtures.ipynb #e3f5c275
 _LEAST_VARIANCE = 1e-6  # of the bulk's mean variance: scikit-learn's floor, made free of units
 
 
@@ -221,7 +227,7 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     outliers : int, default=200
         How many of the farthest rows that sketch keeps as they are, against heavy tails. With 0 it holds no rows.
     structured : bool, default=False
-        Whether that sketch has structured frequencies: several times as fast, at nearly the same error.
+        Whether that sketch has structured frequencies, which are faster at nearly the same error.
     solver : {"auto", "clomp"}, default="auto"
         "auto" needs no scale. "clomp" is the published algorithm, and needs identity covariances and a well-chosen scale.
     n_init : int, default=4
@@ -369,6 +375,8 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
             return unit_mixture(found.weights, found.centres - summary.origin, seed)
         if k > 1 and kind in ("full", "tied", "diag"):
             warn_if_columns_are_faint(summary)
+        if k > 1 and kind == "full" and summary.require_rows().scale:
+            warn_if_axes_are_thin(summary)
         if k > 1 and kind != "identity":
             warn_if_no_density(summary)
         proxy = self._proxy(summary, k, seed, kind)

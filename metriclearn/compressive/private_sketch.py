@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['PrivateSketch']
 
-# %% ../../nbs/compressive/private_sketch.ipynb #9399cf2e
-from dataclasses import replace
+# %% ../../nbs/compressive/private_sketch.ipynb #8be41407
 from functools import partial
 from typing import NamedTuple, NoReturn, Self
 
@@ -26,11 +25,11 @@ from ..core.runtime import lock_of, thread_count, threads
 from ..core.tables import Names, as_table, column_mismatch, is_dask
 from ..core.validation import check_number
 
-# %% ../../nbs/compressive/private_sketch.ipynb #45a24722
+# %% ../../nbs/compressive/private_sketch.ipynb #da427334
 class _Held(NamedTuple):
     totals: Totals
     n_clipped: np.ndarray  # in each column
-    names: Names
+    names: Names  # only to check and to warn by: released, they would show whether there were any rows
 
 
 def _of_chunk(box: Box, chunk: Chunk) -> _Held:
@@ -38,7 +37,7 @@ def _of_chunk(box: Box, chunk: Chunk) -> _Held:
     d = len(box.lower)
     if len(table) and table.width != d:
         raise ValueError(f"{table.name} has {table.width} columns, but bounds has {d}.")
-    names = table.names if table.width == d else None  # also of an empty table, or their absence would show that it was
+    names = table.names if len(table) else None
     held = _Held(box.totals(np.empty((0, d))), np.zeros(d, int), names)
     for _, X in table.runs():
         outside = (box.lower > X) | (box.upper < X)
@@ -53,13 +52,13 @@ def _both(held: _Held, new: _Held) -> _Held:
 
 
 def _checked_bounds(bounds: tuple[ColumnLike, ColumnLike]) -> tuple[np.ndarray, Names]:
-    """The two rows of bounds, and their names if they are labelled, as pandas' series are."""
+    """The two rows of bounds, and their names if they are labelled, as pandas' series and frames are."""
     try:
         ends = as_table(np.array(bounds, dtype=float), "bounds")
         low, high = ends
     except (TypeError, ValueError):
         raise ValueError("bounds must be (low, high), each with one finite number for every column.") from None
-    labels = {tuple(end.keys()) for end in bounds if hasattr(end, "keys")}
+    labels = {tuple(end.keys()) for end in (bounds, *bounds) if hasattr(end, "keys")}
     if len(labels) > 1:
         raise ValueError("The low and the high of bounds are labelled differently. Give the columns in one order.")
     if (low > high).any() or not SCALES[0] < np.mean(high - low) < np.sqrt(SCALES[1]):
@@ -67,7 +66,7 @@ def _checked_bounds(bounds: tuple[ColumnLike, ColumnLike]) -> tuple[np.ndarray, 
     names = next(iter(labels), ())
     return ends, tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
 
-# %% ../../nbs/compressive/private_sketch.ipynb #e44afc9b
+# %% ../../nbs/compressive/private_sketch.ipynb #9b4c6b3c
 _DEVIATIONS_TO_THE_SIDE = 2.5  # rows that fill a box have about so many standard deviations from its centre to its side
 _MUCH_CLIPPED = 0.05  # of a column; less only trims its tails
 _DELTAS = (1e-30, 0.1)  # more would allow a release to publish one row in ten
@@ -86,6 +85,7 @@ class PrivateSketch:
     bounds : (low, high)
         The least and the greatest value of each column; rows are clipped to them. **They are published, so do not take them
         from the rows.** Tight bounds give better clusters. As for any k-means, the columns should be in comparable units.
+        Give two pandas series for the release to have the columns' names.
     random_state : int, default=0
         Fixes the directions of the frequencies, and nothing else.
     n_jobs : int, optional
@@ -115,7 +115,7 @@ class PrivateSketch:
         (low, high), names = _checked_bounds(bounds)
         scale = float(np.mean(high - low)) / 2 / _DEVIATIONS_TO_THE_SIDE
         recipe = checked_recipe(size, scale, None, None, random_state)
-        self._blank = Summary(recipe, rungs=rungs_for(scale, recipe.size))
+        self._blank = Summary(recipe, names, rungs=rungs_for(scale, recipe.size))
         self._box = Box(low, high, ladder_frequencies(self._blank.rungs, recipe.size, len(low), recipe.random_state))
         self._held: _Held | None = _Held(self._box.totals(np.empty((0, len(low)))), np.zeros(len(low), int), names)
         self._n_jobs = n_jobs
@@ -154,7 +154,7 @@ class PrivateSketch:
             held = self._unreleased()
             self._warn_if_much_was_clipped(held)
             noise = deviations(self._box, epsilon, delta)
-            summary = as_summary(replace(self._blank, names=held.names), self._box, noised(held.totals, noise), noise)
+            summary = as_summary(self._blank, self._box, noised(held.totals, noise), noise)
             self._held = None
         return sketch_holding(summary, self._n_jobs, self._progress)
 

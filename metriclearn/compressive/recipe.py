@@ -15,7 +15,7 @@ from ..core.moments import Moments
 from ..core.tables import as_table
 from ..core.validation import check_count, check_number, check_switch
 
-# %% ../../nbs/compressive/recipe.ipynb #accc6f89
+# %% ../../nbs/compressive/recipe.ipynb #a07dfb2d
 SCALES = (1e-150, 1e150)  # beyond these, squares leave the range of double precision
 _SEEDS = 2**32  # the ladder's generator takes no more
 
@@ -46,7 +46,7 @@ class Recipe:
         if not np.array_equal(self.units, other.units):  # type: ignore[arg-type]
             raise ValueError(
                 "Cannot combine sketches that differ in units. An AutoCluster's sketches go only with those that the "
-                "same fit made, by its method sketch."
+                "same fit made, by its method sketch, and not across a partial_fit that set a column's scale."
             )
         if self.structured != other.structured:
             raise ValueError(

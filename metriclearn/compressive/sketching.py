@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sketch', 'summary_of', 'sketch_holding']
 
-# %% ../../nbs/compressive/sketching.ipynb #10f6dfa2
+# %% ../../nbs/compressive/sketching.ipynb #d0d18c03
 import copy
 from typing import Self
 
@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from .drift import distance
-from .far import add, folded, subtract, whole_moments
+from .far import add, folded, subtract, trimmed, whole_moments
 from .files import read_sketch, write_sketch
 from .noise import readable
 from .recipe import checked_recipe
@@ -32,7 +32,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     view.flags.writeable = False
     return view
 
-# %% ../../nbs/compressive/sketching.ipynb #12e0afe4
+# %% ../../nbs/compressive/sketching.ipynb #5a8ff2fb
 class Sketch:
     """A summary of any number of rows, made in one pass: their characteristic function at `size` frequencies.
 
@@ -56,7 +56,7 @@ class Sketch:
         Keep up to this many of the farthest rows as they are, and sketch the rest at their own scale. 200 cures most heavy
         tails. **The sketch and its file then hold real rows.** A sum keeps as many as either part may.
     structured : bool, default=False
-        Use frequencies that share their work: several times as fast, at nearly the same error. Such a sketch adds only
+        Use frequencies that share their work: they sketch faster, above all with many columns, at nearly the same error. Such a sketch adds only
         to its own kind.
     random_state : int, default=0
         Fixes the directions of the frequencies.
@@ -141,14 +141,15 @@ class Sketch:
     @property
     def frequencies(self) -> np.ndarray:
         """The frequencies, of shape (m, d). Unless they were given, they are known once there are rows."""
-        summary = folded(self._summary) if self._summary.far else self._summary
+        summary = trimmed(self._summary)
         frequencies = summary.frequencies[-self.size :]
         return _read_only(frequencies if summary.recipe.axes is None else frequencies @ summary.recipe.axes)
 
     @property
     def values(self) -> np.ndarray:
         """The m complex values: `values[j]` is the mean of `exp(-1j * frequencies[j] @ x)` over all the rows x."""
-        return _read_only(folded(self._summary).values[-self.size :])
+        self._summary.require_rows()
+        return _read_only(folded(trimmed(self._summary)).values[-self.size :])
 
     @property
     def mean(self) -> np.ndarray:
@@ -168,11 +169,16 @@ class Sketch:
 
     @property
     def far_rows(self) -> np.ndarray:
-        """The rows that are kept as they are, farthest first: at most `outliers` of them."""
+        """The rows that are kept as they are, farthest first: at most `outliers` of them.
+
+        They are in the data's own units or, if the sketch has a `metric`, in its coordinates.
+        """
         summary = self._summary
         origin = summary.origin
         rows = summary.far.rows if summary.far else np.empty((0, len(origin)))
-        return _read_only(rows[np.argsort(-np.linalg.norm(rows - origin, axis=1), kind="stable")])
+        rows = rows[np.argsort(-np.linalg.norm(rows - origin, axis=1), kind="stable")]
+        units = summary.recipe.units
+        return _read_only(rows if units is None else units[0] + units[1] * rows)
 
     def _moments(self) -> Moments:
         return whole_moments(readable(self._summary))

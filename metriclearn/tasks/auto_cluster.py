@@ -76,7 +76,7 @@ def _whole_counts(shares: np.ndarray, total: int) -> np.ndarray:
     """Counts in these shares that add up to the total."""
     return np.diff(np.rint(np.r_[0, np.cumsum(shares)] * total)).astype(int)
 
-# %% ../../nbs/tasks/auto_cluster.ipynb #d78b2b29
+# %% ../../nbs/tasks/auto_cluster.ipynb #d9392a2a
 class AutoCluster(ClusterMixin, DecodedOnDemand, Saveable):
     """k-means on a raw table or a stream of any length, in one pass and with nothing to prepare.
 
@@ -96,7 +96,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand, Saveable):
         Cluster under this metric. With an `AutoMetric`, categories and dates count too, and gaps are filled and not skipped.
     outliers : int, default=200
         How many of the farthest rows are kept as they are. **The model and its file hold those rows, and all the rows while
-        there are under 2,000.** With 0 they hold none.
+        there are under 2,000.** With 0 they keep none, though that is no promise of privacy.
     n_jobs : int, optional
         Threads. By default, all the cores that the process may use.
     progress : bool, default=True
@@ -206,7 +206,8 @@ class AutoCluster(ClusterMixin, DecodedOnDemand, Saveable):
     def describe(self) -> pd.DataFrame:
         """A row for each cluster: its share of the rows, their count, and its centre under the columns' names.
 
-        After one table the sizes are exact, and otherwise good to about 0.02 of all the rows. If the data has a column
+        After one table the sizes are exact. Otherwise a share is usually good to 0.01, and can be 0.05 off; `shares` counts.
+        If the data has a column
         called share or count, ours is "cluster share" or "cluster count".
         """
         segments, state = self._decoded_with_pass()
@@ -222,6 +223,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand, Saveable):
         """A sketch of other rows, such as one month's, read and scaled as the fit's were. The model does not change.
 
         Such sketches add up, have a `distance` from each other and from `sketch_`, and can be given to `shares`.
+        A later `fit` sets new units, and so does `partial_fit` while the rows are few or when a constant column first varies.
         """
         self._require_rows()
         states = [self._pass.settled().blank()]
@@ -230,7 +232,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand, Saveable):
         return sketch_holding(states[0].sketched, self.n_jobs, self.progress)
 
     def shares(self, X: DataLike | Sketch) -> np.ndarray:
-        """The share of some rows in each cluster, not counting those with gaps. From a `sketch` of them, to about 0.02."""
+        """The share of some rows in each cluster, not counting those with gaps. From a `sketch`, it is an estimate."""
         segments, state = self._decoded_with_pass()
         if isinstance(X, Sketch):
             summary_of(X).recipe.require_same(state.settled().sketched.recipe)
@@ -245,7 +247,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand, Saveable):
             for labels in runs if is_chunked(X) else [runs]:
                 counts += np.bincount(labels + 1, minlength=k + 1)
         if not counts[1:].any():
-            raise ValueError("X has no row without a gap, so there are no shares to take.")
+            raise ValueError("X has no complete row, so there are no shares to take.")
         return counts[1:] / counts[1:].sum()
 
     @property

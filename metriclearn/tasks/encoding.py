@@ -25,7 +25,7 @@ from ..geometry.scales import shared_rounding
 from .columns import Category, Column, Quantity, Vector, counted, stacked
 from .raw import RawColumn, Unit, quantities, raw_columns, unit_of
 
-# %% ../../nbs/tasks/encoding.ipynb #9a7d820e
+# %% ../../nbs/tasks/encoding.ipynb #7920fd5c
 _EXPECTED_REPEATS = 10  # by chance there is none once in 20,000 times
 _NAME_OF_ID = re.compile(r"(^|[\W_])(?i:id|uuid|guid|rowid|row_number)($|[\W_])|[a-z](Id|ID)$|^Unnamed: 0$")
 _CONSTANT = "it is constant"
@@ -39,14 +39,15 @@ def _numbers_the_rows(column: RawColumn, finite: np.ndarray) -> bool:
     measured = column.kind == "float" and len(finite) == len(column.values)  # one gap makes floats of pandas' integers
     if measured or (finite != np.round(finite)).any() or len(np.unique(finite)) < len(finite):
         return False
-    return bool(len(finite) ** 2 > 2 * _EXPECTED_REPEATS * np.ptp(finite))
+    return bool(len(finite) ** 2 > 2 * _EXPECTED_REPEATS * max(1, np.ptp(finite)))
 
 
 def is_id(column: RawColumn) -> bool:
     """Whether a column of numbers numbers the rows, or holds whole numbers under the name of an id."""
     numbers = quantities(column, "number")[0]
     finite = numbers[np.isfinite(numbers)]
-    return bool(len(finite)) and (_numbers_the_rows(column, finite) or _is_named_like_an_id(column, finite))
+    is_flag = np.isin(finite, (0, 1)).all()
+    return not is_flag and (_numbers_the_rows(column, finite) or _is_named_like_an_id(column, finite))
 
 
 def id_columns(table: Table) -> list[Hashable]:

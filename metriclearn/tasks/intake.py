@@ -26,9 +26,16 @@ from .columns import stacked
 from .encoding import is_id, plain_label, reads_as_numbers
 from .raw import RawColumn, quantities, raw_columns
 
-# %% ../../nbs/tasks/intake.ipynb #cfc5c641
+# %% ../../nbs/tasks/intake.ipynb #e11bab31
 _FEWEST_EMPTY = 20  # rows; fewer may all have a gap by chance
 _LISTED = 8  # columns, in a message
+_UNDER_A_METRIC = "To use categories or dates, make numbers of them, or give a fitted AutoMetric as metric."
+_ID = "it looks like an id"
+_EMPTY = "it is empty in the first table"
+_ADVICE = {
+    _ID: "If what looks like an id is an amount, make it floats, under a name without 'id'.",
+    _EMPTY: "To use a column that is filled in later, begin with rows that have it.",
+}
 _NOT_NUMBERS = {
     "date": "dates",
     "duration": "durations",
@@ -41,9 +48,9 @@ _NOT_NUMBERS = {
 def _why_not(column: RawColumn, named: bool) -> str | None:
     """Why a column cannot be used, if it cannot."""
     if column.kind == "empty":
-        return "it is empty in the first table" if len(column.values) >= _FEWEST_EMPTY else None
+        return _EMPTY if len(column.values) >= _FEWEST_EMPTY else None
     if column.kind in ("integer", "float"):
-        return "it looks like an id" if named and is_id(column) else None
+        return _ID if named and is_id(column) else None
     if column.kind == "vector" or pd.api.types.infer_dtype(column.values[~pd.isna(column.values)]) == "boolean":
         return None
     return None if column.kind == "text" and reads_as_numbers(column) else f"it holds {_NOT_NUMBERS[column.kind]}"
@@ -56,7 +63,7 @@ def _usable(table: Table) -> tuple[list[int], dict[Hashable, str]]:
     dropped = {column.label: why for column, why in zip(raw, reasons, strict=True) if why}
     listed = "; ".join(f"{label!r}: {why}" for label, why in list(dropped.items())[:_LISTED])
     listed += f"; and {len(dropped) - _LISTED:,} more" * (len(dropped) > _LISTED)
-    advice = "To use categories or dates, convert them to numbers, or give a fitted AutoMetric as metric."
+    advice = " ".join(dict.fromkeys(_ADVICE.get(why, _UNDER_A_METRIC) for why in dropped.values()))
     if len(dropped) == len(raw):
         raise ValueError(f"{table.name} has no column to cluster by. {listed}. {advice}")
     if dropped:

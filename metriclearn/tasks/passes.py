@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['opened', 'read_on', 'pass_entries', 'restored_pass']
 
-# %% ../../nbs/tasks/passes.ipynb #1de721f9
+# %% ../../nbs/tasks/passes.ipynb #aa964778
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +25,7 @@ from ..core.tables import Table, is_dask, open_table
 from .intake import Intake, sample_of
 from .units import Pass, Plan, first_rows
 
-# %% ../../nbs/tasks/passes.ipynb #b6dc2ae9
+# %% ../../nbs/tasks/passes.ipynb #67338691
 _PARTITIONS = 4  # the first, the last and two between: few enough to hold at once
 _Start = Callable[[Table], Pass]  # makes an empty pass for tables like the one that it is given
 _Keep = Callable[[Pass], None]
@@ -80,7 +81,8 @@ def read_on(state: Pass | None, start: _Start, keep: _Keep, data: DataLike, prog
     if not is_stream(data):
         state = _prepared(state, start, [open_table(data)])  # type: ignore[arg-type]
     elif isinstance(data, list | tuple):
-        state = _prepared(state, start, [open_table(each, f"chunk {number}") for number, each in enumerate(data)])
+        with suppress(ValueError):  # a bad chunk is refused in its turn, after those before it
+            state = _prepared(state, start, [open_table(each, f"chunk {number}") for number, each in enumerate(data)])
     read = None
 
     def add(chunk: Chunk, bar: tqdm) -> None:

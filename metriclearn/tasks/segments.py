@@ -49,7 +49,7 @@ class Segments:
             order = matching_order(self.offsets * self.multipliers, before * self.multipliers)
         return replace(self, offsets=self.offsets[order], shares=self.shares[order])
 
-# %% ../../nbs/tasks/segments.ipynb #2d0ca96d
+# %% ../../nbs/tasks/segments.ipynb #21feaf31
 _TOO_NARROW = 0.25
 _MATTERS = 0.25  # of the columns' mean variance
 _LEFT_TO_THE_BULK = 0.1  # of a column's variance: its deviation is then a third of its scale
@@ -57,24 +57,31 @@ _ENOUGH_RESTORED = 0.75  # of what the best axes restore
 _MANY_SKIPPED = 0.2  # of the rows
 
 
-def _warn_if_scales_were_off(state: Pass, weights: np.ndarray) -> bool:
-    sketched = np.diag(state.sketched.require_rows().covariance) * (weights > 0)
+def _most_misjudged(summary: Summary, weights: np.ndarray) -> int | None:
+    """If a column that matters under these weights was sketched too narrow, the column that is most to blame."""
+    sketched = np.diag(summary.require_rows().covariance)
     final = sketched * weights**2
     if not final.any():
-        return False
+        return None
     matters = final >= _MATTERS * final.mean()
     narrowing = np.sqrt(sketched[matters] / sketched.sum() / (final[matters] / final.sum()))
     if narrowing.min() >= _TOO_NARROW:
-        return False
+        return None
     candidates = np.flatnonzero(matters | (sketched >= _MATTERS * sketched.mean()))
-    column = candidates[np.abs(np.log(weights[candidates])).argmax()]
-    warn(
-        f"The provisional scales were too far off, so the clusters may be poor: column {state.intake.names[column]!r} "
-        f"varied {1 / weights[column]:.3g} times as much as the first rows showed. "
-        "Fit again with standardize=model.scales_, or on rows in random order.",
-        DataWarning,
-    )
-    return True
+    with np.errstate(divide="ignore"):
+        return int(candidates[np.abs(np.log(weights[candidates])).argmax()])
+
+
+def _warn_if_scales_were_off(state: Pass, weights: np.ndarray) -> bool:
+    column = _most_misjudged(state.sketched, weights)
+    if column is not None:
+        warn(
+            f"The provisional scales were too far off, so the clusters may be poor: that of column "
+            f"{state.intake.names[column]!r} was {weights[column]:.3g} times the final one. "
+            "Fit again with standardize=model.scales_, or on rows in random order.",
+            DataWarning,
+        )
+    return column is not None
 
 
 def _warn_if_far_rows_set_a_scale(state: Pass) -> None:
@@ -120,7 +127,7 @@ def _warn_if_many_were_skipped(state: Pass) -> None:
             DataWarning,
         )
 
-# %% ../../nbs/tasks/segments.ipynb #bf4a5fcf
+# %% ../../nbs/tasks/segments.ipynb #a23835b0
 def _final_weights(state: Pass, deviations: np.ndarray) -> np.ndarray:
     """What turns the sketch's columns into the final ones."""
     origin, scales = state.units
@@ -187,5 +194,12 @@ def shares_in(summary: Summary, segments: Segments, seed: int, progress: bool) -
     assert summary.recipe.units is not None
     k = len(segments.shares)
     origin, scales = summary.recipe.units
+    if _most_misjudged(summary, scales * segments.multipliers) is None:
+        warn_if_unreliable(summary, k)
+    else:
+        warn(
+            "These rows vary in other columns than the fit's did, which blurs their sketch. Give shares the rows themselves.",
+            DataWarning,
+        )
     proxy = Proxy.of(summary, stand_ins(summary, k, seed=seed, progress=progress))
     return proxy.sizes(segments.nearest(origin + scales * (summary.origin + proxy.rows)), k)

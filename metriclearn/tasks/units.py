@@ -63,7 +63,10 @@ def described_only(intake: Intake, width: int) -> np.ndarray:
     """Whether each column of a row comes along only to describe the clusters."""
     return np.arange(width) < (0 if intake.metric is None else len(intake.names))
 
-# %% ../../nbs/tasks/units.ipynb #22690757
+# %% ../../nbs/tasks/units.ipynb #bdf3e504
+_LEAST_SIZE = (
+    800  # frequencies; skewed columns and counts need more than 5kd when there are few, and structured ones cost little
+)
 _WIDE = 64  # columns; up to here, decoding them all takes seconds
 _AXES = (
     24,
@@ -77,7 +80,8 @@ _COMMON_FILL = 20  # rows with one wild value; rarer ones are judged at the end,
 
 def _axes_and_size(standardised: Rows, clustered: np.ndarray, k: int) -> tuple[np.ndarray | None, int]:
     if clustered.sum() <= _WIDE:
-        return None if clustered.all() else np.eye(len(clustered))[clustered], ample_size(k, int(clustered.sum()))
+        chosen = None if clustered.all() else np.eye(len(clustered))[clustered]
+        return chosen, max(_LEAST_SIZE, ample_size(k, int(clustered.sum())))
     axes = np.zeros((int(np.clip(k, *_AXES)), len(clustered)))
     axes[:, clustered] = leading_axes(standardised[:, clustered], len(axes))
     size = ample_size(k, len(axes))
@@ -96,7 +100,7 @@ def _warn_of_fill_values(intake: Intake, sample: Rows) -> None:
             )
             return
 
-# %% ../../nbs/tasks/units.ipynb #0fc21d82
+# %% ../../nbs/tasks/units.ipynb #6ec60200
 _FIRST_ROWS = 20_000  # they hold the deviation of a heavy-tailed column to within a third or so
 _FIRST_CELLS = 2**23  # 64 MB
 _FEW_ROWS = 2000  # under this, the rows are about as small as a sketch
@@ -164,7 +168,9 @@ class Pass:
 
     def blank(self) -> Self:
         """With no rows, and with units that stay as they are, so that what it reads can be added or compared."""
-        summary = Summary(self.sketched.recipe, self.sketched.names, self.sketched.width)
+        summary = Summary(
+            replace(self.sketched.recipe, outliers=self.plan.outliers), self.sketched.names, self.sketched.width
+        )
         return replace(self, gaps=0 * self.gaps, n_skipped=0, summary=summary, unvaried=None)
 
     def plus(self, other: Self) -> Self:
@@ -201,12 +207,13 @@ class Pass:
         return state.at_rest() if state.count >= first_rows(rows.shape[1]) else state
 
     def _with_scales_from(self, rows: Rows) -> Self:
-        """With a scale for each column that varies for the first time: half its largest step, the most that its deviation can be."""
+        """With a scale for each column that varies for the first time: its deviation if half of all rows were to do so."""
         if self.unvaried is None or self.groups is None or not self.unvaried.any():
             return self
         origin, scales = self.units
         steps = np.zeros(len(origin))
-        steps[self.unvaried] = np.abs(rows[:, self.unvaried] - origin[self.unvaried]).max(axis=0)
+        moves = np.abs(rows[:, self.unvaried] - origin[self.unvaried])
+        steps[self.unvaried] = np.hypot.reduce(moves, axis=0) / np.sqrt(np.maximum(1, np.count_nonzero(moves, axis=0)))
         new = shared(steps / 2, origin, self.groups) * np.where(described_only(self.intake, len(origin)), _ASIDE, 1)
         recipe = replace(self.sketched.recipe, units=np.array([origin, np.where(new > 0, new, scales)]))
         return replace(self, summary=replace(self.sketched, recipe=recipe), unvaried=self.unvaried & (new == 0))

@@ -20,7 +20,7 @@ from .drawing import axes_or_new, name_ticks
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/tools/cluster_plots.ipynb #681105a4
+# %% ../../nbs/tools/cluster_plots.ipynb #565ef3fb
 _FULL_COLOUR = 2  # standard deviations; a small far-off cluster must not bleach the others
 
 
@@ -29,7 +29,9 @@ def _short(value: Any) -> str:
         return str(value)[: len("2024-03-01")]  # a date
     if 0 < abs(value) < 1e-3 or abs(value) >= 1e7:
         return f"{value:.2g}"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
+    if abs(value) >= 100:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"  # a year takes no comma
+    return f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
 
 
 def _percent(share: float) -> str:
@@ -68,7 +70,7 @@ def plot_clusters(model: AutoCluster, *, max_columns: int = 15, ax: "Axes | None
     size = (2.2 + 0.08 * max(map(len, names)) + cell_width * len(shares), max(3, 1.4 + 0.34 * len(shown)))
     ax = axes_or_new(ax, size)
     colours = sns.blend_palette([COLOURS[3], "white", COLOURS[0]], as_cmap=True)
-    key = {"label": "standard deviations from the mean", "extend": "both"}
+    key = {"label": "standard deviations\nfrom the mean", "extend": "both"}
     style = {"vmin": -_FULL_COLOUR, "vmax": _FULL_COLOUR, "cmap": colours, "cbar_kws": key, "linewidths": 1}
     sns.heatmap(apart.T[shown], annot=centres, fmt="", xticklabels=False, yticklabels=False, ax=ax, **style)
     name_ticks(
@@ -79,9 +81,16 @@ def plot_clusters(model: AutoCluster, *, max_columns: int = 15, ax: "Axes | None
     ax.set(xlabel="cluster, and its share of the rows", ylabel="column", title=f"Centres{cut}")
     return ax
 
-# %% ../../nbs/tools/cluster_plots.ipynb #fc4fd806
+# %% ../../nbs/tools/cluster_plots.ipynb #bbdab4c2
 _MOST_TICKS = 24
 _CHARACTERS_ACROSS = 55  # fit under the axis; longer names are turned upright
+
+
+def _shares(model: Any, name: Hashable, period: Any) -> np.ndarray:
+    try:
+        return model.shares(period)
+    except ValueError as error:
+        raise ValueError(f"periods[{name!r}] cannot be drawn. {error}") from error
 
 
 def plot_drift(model: Any, periods: Mapping[Hashable, Any], *, ax: "Axes | None" = None) -> "Axes":
@@ -103,13 +112,13 @@ def plot_drift(model: Any, periods: Mapping[Hashable, Any], *, ax: "Axes | None"
     >>> ax.lines[1].get_ydata().tolist()
     [0.5, 1.0]
     """
-    from matplotlib.ticker import PercentFormatter
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     if not hasattr(model, "shares"):
         raise ValueError(f"model must be a fitted AutoCluster or compressive estimator; got a {type(model).__name__}.")
     if not isinstance(periods, Mapping) or not periods:
         raise ValueError("periods must be a dict with a sketch for each period, such as {'May': may, 'June': june}.")
-    shares = np.array([model.shares(period) for period in periods.values()])
+    shares = np.array([_shares(model, name, period) for name, period in periods.items()])
     ax = axes_or_new(ax, (6.4, 3.6))
     for number, (line, colour, marker) in enumerate(zip(shares.T, cycle(COLOURS), cycle("os^DvPX"))):
         ax.plot(line, color=colour, marker=marker, label=str(number))
@@ -117,7 +126,8 @@ def plot_drift(model: Any, periods: Mapping[Hashable, Any], *, ax: "Axes | None"
     names = [str(name) for name in periods]
     crowded = sum(len(names[place]) + 1 for place in places) > _CHARACTERS_ACROSS
     name_ticks(ax.xaxis, places, [names[place] for place in places], rotation=90 * crowded)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(xlabel="period", ylabel="share of the rows", ylim=0)
     ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + (shares.shape[1] - 1) // 10)
     return ax
