@@ -174,7 +174,7 @@ def _problem(
 def _start(self: PairLearner, X: Rows, white: Whitening, domain: Spectrahedron, diagonal: bool = False) -> Factor:
     return above_floor(start_from(self._last_solution(X), white, np.eye(white.rows.shape[1])), domain, diagonal)
 
-# %% ../nbs/released.ipynb #283c9785
+# %% ../nbs/released.ipynb #660689e3
 # fmt: off
 _MOVED = [
     ("compressive.clomp", "methods.clomp", "Dictionary Mixture correlation find_atom fit_weights"),
@@ -183,7 +183,6 @@ _MOVED = [
     ("compressive.decoder", "solvers.gaussians", "Atoms Target grow loss polish split unpack"),
     ("compressive.decoder", "solvers.gaussians", "moment_misfit sketch_misfit"),
     ("compressive.fourier", "geometry.fourier", "fourier_sums"),
-    ("compressive.mixtures", "compressive.em", "identity_em"),
     ("compressive.moments", "core.moments", "Moments merge_moments moments_of"),
     ("compressive.moments", "core.runtime", "BLOCK_ROWS"),
     ("compressive.sketching", "methods.sketching", "PrincipalAxes principal_axes=pca_from_moments"),

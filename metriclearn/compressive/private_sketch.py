@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['PrivateSketch']
 
-# %% ../../nbs/compressive/private_sketch.ipynb #8be41407
+# %% ../../nbs/compressive/private_sketch.ipynb #5e77c481
 from functools import partial
-from typing import NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 from tqdm import tqdm
@@ -25,7 +25,7 @@ from ..core.runtime import lock_of, thread_count, threads
 from ..core.tables import Names, as_table, column_mismatch, is_dask
 from ..core.validation import check_number
 
-# %% ../../nbs/compressive/private_sketch.ipynb #da427334
+# %% ../../nbs/compressive/private_sketch.ipynb #b0380252
 class _Held(NamedTuple):
     totals: Totals
     n_clipped: np.ndarray  # in each column
@@ -51,7 +51,7 @@ def _both(held: _Held, new: _Held) -> _Held:
     return _Held(held.totals.plus(new.totals), held.n_clipped + new.n_clipped, held.names or new.names)
 
 
-def _checked_bounds(bounds: tuple[ColumnLike, ColumnLike]) -> tuple[np.ndarray, Names]:
+def _checked_bounds(bounds: Any) -> tuple[np.ndarray, Names]:
     """The two rows of bounds, and their names if they are labelled, as pandas' series and frames are."""
     try:
         ends = as_table(np.array(bounds, dtype=float), "bounds")
