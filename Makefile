@@ -33,7 +33,7 @@ refresh: export
 	$(MAKE) export
 
 # Beside the peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
-bench: $(VENV)/.runtime .venv-peers/.ready
+bench: $(VENV)/.runtime .venv-peers/.ready .venv-release/.ready
 	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
 
 # The front doors beside scikit-learn's predictors: `make tasks DATA=folder`.
@@ -76,4 +76,10 @@ $(VENV)/.dev: $(VENV)/.runtime
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet --requirement $<
 	.venv-peers/bin/python -m pip install --quiet --no-deps pylmnn==1.6.4
+	touch $@
+
+# The first release is a peer too.
+.venv-release/.ready:
+	$(PYTHON) -m venv .venv-release
+	.venv-release/bin/python -m pip install --quiet "git+file://$(CURDIR)@7668f2d"
 	touch $@

@@ -120,12 +120,17 @@ def stream(n):
     return {"count": Sketch(500, progress=False).update(blobs(chunk, seed=seed)[0] for seed in range(n // chunk)).count}
 
 
-def compressive_k_means(X, k):
+def compressive_k_means(X, k, **options):
     from metriclearn import CompressiveKMeans
 
-    return {
-        "centres": CompressiveKMeans(k, progress=False).partial_fit(X).cluster_centers_
-    }  # `fit` would label the rows too
+    model = CompressiveKMeans(k, progress=False, **options).partial_fit(X)  # `fit` would label the rows too
+    return {"centres": model.cluster_centers_}
+
+
+def decode(path, k):
+    from metriclearn import CompressiveKMeans, Sketch
+
+    return {"centres": CompressiveKMeans(k, progress=False).fit_sketch(Sketch.load(path)).cluster_centers_}
 
 
 def k_means(X, k, n_init, sample=None):

@@ -8,14 +8,18 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import judge
 import numpy as np
 from data import Folder, Split, blobs, generated
 from measure import measure, record
 
+from metriclearn import Sketch
+
 SMALL = ["wine", "breast_cancer", "vehicle", "digits", "segment", "satimage", "letter"]
 PUBLISHED_LMNN = {"ridge": 0, "n_passes": 1}
+RELEASE = Path(__file__).parents[1] / ".venv-release/bin/python"  # `make bench` installs it
 PEER_LIMIT = 60  # seconds; a peer that runs past its limit gives a lower bound on the ratio
 
 
@@ -115,6 +119,7 @@ def clustering(folder: Folder, peer) -> Iterator[dict]:
     given, held_out = {"X": blobs(10_000_000)[0], "k": 10}, blobs(500_000, seed=1)[0]
     for method, run in {
         "metriclearn": partial(measure, "compressive_k_means"),
+        "metriclearn, structured": partial(measure, "compressive_k_means", structured=True),
         "KMeans, 10 starts": partial(measure, "k_means", n_init=10),
         "KMeans, 1 start": partial(measure, "k_means", n_init=1),
         "MiniBatchKMeans": partial(measure, "mini_batch_k_means"),
@@ -130,6 +135,23 @@ def clustering(folder: Folder, peer) -> Iterator[dict]:
         yield row(
             "mixture", method, fit, nats=judge.log_density(held_out, fit["weights"], fit["means"], fit["variances"])
         )
+
+
+def release(folder: Folder, peer) -> Iterator[dict]:
+    """Sketching and decoding, beside the first release."""
+    earlier = partial(measure, python=str(RELEASE))
+    for n, d, size in [(4_000_000, 10, 500), (100_000, 100, 5000)]:
+        case, given = f"sketch {n:,} × {d}, size {size:,}", {"X": blobs(n, d=d)[0], "size": size}
+        yield row(case, "first release", earlier("sketch_of_kind", options={}, **given))
+        yield row(case, "metriclearn", measure("sketch_of_kind", options={"structured": True}, **given))
+    for k in (10, 60):
+        with tempfile.TemporaryDirectory() as scratch:
+            path = f"{scratch}/sketch.npz"
+            Sketch(5 * k * 10, progress=False).update(blobs(1_000_000, k)[0]).save(path)
+            for method, run in [("first release", earlier), ("metriclearn", measure)]:
+                fit = run("decode", path=path, k=k)
+                error = judge.squared_error(blobs(500_000, k, seed=1)[0], fit["centres"])
+                yield row(f"decode {k} clusters of 10 columns", method, fit, error=error)
 
 
 def growth(folder: Folder, peer) -> Iterator[dict]:
@@ -173,7 +195,7 @@ def start_up(folder: Folder, peer) -> Iterator[dict]:
 
 SUITES = {
     suite.__name__: suite
-    for suite in (lmnn, lmnn_large, pgdm, dml_eig, pairs_large, kernels, clustering, growth, start_up)
+    for suite in (lmnn, lmnn_large, pgdm, dml_eig, pairs_large, kernels, clustering, release, growth, start_up)
 }
 
 if __name__ == "__main__":

@@ -104,6 +104,7 @@ website:
           - solvers/dml_eig.ipynb
           - solvers/pola.ipynb
           - solvers/gaussians.ipynb
+          - solvers/gaussian_steps.ipynb
           - methods/kernel_ridge.ipynb
           - methods/cosine.ipynb
       - section: Supervision

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['require_finite', 'on_rungs_of', 'with_bulk', 'admitted', 'with_rows', 'plus', 'minus']
 
-# %% ../../nbs/compressive/arithmetic.ipynb #6adbf07a
+# %% ../../nbs/compressive/arithmetic.ipynb #b112938f
 from dataclasses import replace
 from functools import reduce
 
@@ -15,7 +15,7 @@ from .ladder import rungs_for, slide, window
 from .summary import Summary, Weighted
 from ..core.aliases import Rows
 from ..core.moments import Moments, merge_moments, moments_of
-from ..core.runtime import BLOCK_ROWS, blocks, parallel_map, require_memory
+from ..core.runtime import parallel_map, require_memory
 from ..core.tables import Names, column_mismatch
 
 # %% ../../nbs/compressive/arithmetic.ipynb #65e14685
@@ -64,18 +64,17 @@ def _blended(total: Summary, old: Summary, values: np.ndarray, weight: float) ->
     beta = weight / total.require_rows().weight
     return replace(total, values=before + beta * (values - before))
 
-# %% ../../nbs/compressive/arithmetic.ipynb #88393a5b
+# %% ../../nbs/compressive/arithmetic.ipynb #321ce434
 @np.errstate(over="ignore", invalid="ignore")
-def with_bulk(summary: Summary, new: Weighted, *, stay: bool = False) -> Summary:
+def with_bulk(summary: Summary, *new: Weighted, stay: bool = False) -> Summary:
     """The summary with one or more mapped rows in its bulk. With `stay`, it keeps the frequencies that it has."""
-    Z, weights = new
-    moments = require_finite(moments_of(Z, weights))
+    parts = [block for each in new for block in each.in_blocks()]
+    moments = require_finite(reduce(merge_moments, parallel_map(lambda part: moments_of(*part), parts)))
     total = _widened(summary, moments)
     if stay:
         total = replace(total, rungs=summary.rungs)
-    shares = weights / moments.weight
-    parts = parallel_map(lambda rows: total.sums(Z[rows], shares[rows]), blocks(len(Z), BLOCK_ROWS))
-    return _blended(total, summary, reduce(np.add, parts), moments.weight)
+    sums = parallel_map(lambda part: total.sums(part.rows, part.weights / moments.weight), parts)
+    return _blended(total, summary, reduce(np.add, sums), moments.weight)
 
 
 @np.errstate(over="ignore", invalid="ignore")

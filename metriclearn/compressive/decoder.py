@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['target_of', 'draw', 'enough_rows', 'stand_ins']
 
-# %% ../../nbs/compressive/decoder.ipynb #a0276df8
+# %% ../../nbs/compressive/decoder.ipynb #dcb8ab82
 import numpy as np
 
 from .summary import Summary
@@ -15,7 +15,7 @@ from ..core.moments import Moments
 from ..core.reporting import progress_bar
 from ..core.runtime import parallel_map, require_memory
 from ..methods.sdp import root, with_spectrum
-from ..solvers.gaussians import Atoms, Target, grow, loss, standard_target, unpack
+from ..solvers.gaussians import Atoms, Target, grow, misfit, standard_target, unpack
 
 # %% ../../nbs/compressive/decoder.ipynb #fc0ec316
 _LOWEST_SPARE = 0.5  # radians over the rows' scale; the mean and covariance already predict the values on lower rungs
@@ -65,23 +65,21 @@ def _with_two_values(rows: Rows, moments: Moments) -> Rows:
         rows[np.argsort(rows[:, column]), column] = np.repeat([low, high], [n_low, len(rows) - n_low])
     return rows
 
-# %% ../../nbs/compressive/decoder.ipynb #518b82f3
+# %% ../../nbs/compressive/decoder.ipynb #705b1c66
 _ATOMS_PER_CLUSTER = 4  # enough to follow a cluster's shape; more cost time and fit noise
-_WORTH_THREADS = 25_000  # clusters × frequencies; smaller runs only queue for the interpreter
 _NEARLY_AS_GOOD = 2  # times the least loss; a worse run has missed part of the rows
 _ROWS_PER_CLUSTER = 600  # these place a centre to within 4% of its cluster's width
 _LEAST_ROWS = 12_000  # few clusters are cheap, and get more
 _MOST_SPARE_CELLS = 2**22  # 32 MB: rows beyond the usual number are a help, and never worth a refusal
-_BYTES_PER_WAVE = 40.0  # a run holds ten single-precision arrays of atoms by frequencies
+_BYTES_PER_WAVE = 12.0  # a run holds three single-precision arrays of atoms by frequencies, to set its strides
 _BYTES_PER_CELL = 32.0  # and the stand-ins are copied four times on their way out
 
 
 def _pooled_runs(target: Target, k: int, rngs: list[np.random.Generator], progress: bool) -> Atoms:
     """The atoms of those runs that fit well, one run for each generator."""
-    each = parallel_map if k * len(target.values) > _WORTH_THREADS else map
     with progress_bar(progress, "Decoding", unit=" stages") as bar:
-        tables = list(each(lambda rng: grow(target, _ATOMS_PER_CLUSTER * k, rng, bar.update), rngs))
-    losses = np.array([loss(table, target)[0] for table in tables])
+        tables = list(parallel_map(lambda rng: grow(target, _ATOMS_PER_CLUSTER * k, rng, bar.update), rngs))
+    losses = np.array([misfit(table, target) for table in tables])
     good = [unpack(tables[run]) for run in np.flatnonzero(losses <= _NEARLY_AS_GOOD * losses.min())]
     return Atoms(*map(np.concatenate, zip(*good, strict=True)))
 

@@ -80,15 +80,17 @@ def warn_if_unreliable(summary: Summary, k: int) -> None:
             f"low. Sketch again with scale={moments.scale:.3g}, or with first rows that are more typical."
         )
 
-# %% ../../nbs/compressive/doubts.ipynb #ad122d0b
+# %% ../../nbs/compressive/doubts.ipynb #c1ae1e82
 _COINCIDING = 1.0  # radians of the highest frequency, between the closest two centres
 _CROWDED = np.pi  # between a centre and its nearest: half a wave
+_ROWS_PER_CENTRE = 100  # stand-ins; they give the clusters' width to within a few percent
 _MANY = 5  # crowded centres; a few may just share one wide cluster
 _NARROW = 1.0  # over a cluster's deviation along a column; wider ones are a true smear, which any centres tile well
 
 
 def warn_if_unresolved(summary: Summary, centres: Rows, stand_ins: Rows) -> None:
     """Warn if these centres of the stand-in rows are finer than the sketch can see."""
+    stand_ins = stand_ins[:: 1 + len(stand_ins) // (_ROWS_PER_CENTRE * len(centres))]
     if summary.recipe.axes is not None:
         centres = centres @ summary.recipe.axes.T
         stand_ins = stand_ins @ summary.recipe.axes.T

@@ -14,10 +14,15 @@ from sklearn.mixture import GaussianMixture
 from .lloyd import Proxy, k_means
 from ..core.aliases import Rows
 
-# %% ../../nbs/compressive/em.ipynb #0cee89bc
+# %% ../../nbs/compressive/em.ipynb #84d10944
 _EM_STEPS = 100
 _EM_SETTLED = 1e-3  # of a component's unit width
 _LEAST_SHARE = 1e-300  # keeps the logarithm of an unused component's weight finite
+
+
+def _means(rows: Rows, shares: np.ndarray) -> Rows:
+    """Under each column of `shares`. They are corrected once, since the last digit of a fill value is wider than a cluster."""
+    return np.array([mean + share @ (rows - mean) for mean, share in zip(shares.T @ rows, shares.T, strict=True)])
 
 
 def identity_em(rows: Rows, means: np.ndarray, row_shares: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +35,7 @@ def identity_em(rows: Rows, means: np.ndarray, row_shares: np.ndarray | None = N
         )
         before = means
         weights = shares.sum(axis=0)
-        means = shares.T @ rows / weights[:, None]
+        means = _means(rows, shares / weights)
         if np.abs(means - before).max() < _EM_SETTLED:
             break
     return weights, means
@@ -45,7 +50,7 @@ def unit_mixture(weights: np.ndarray, means: np.ndarray, seed: int) -> GaussianM
     mixture.n_iter_ = 1
     return mixture
 
-# %% ../../nbs/compressive/em.ipynb #1215b4c0
+# %% ../../nbs/compressive/em.ipynb #426233e3
 _ROUNDING = 1e-12  # of a variance: well above the error of a covariance's entries
 _LEAST_WEIGHT = 1e-30  # of a component that has lost every row
 _MIXTURE_STEPS = 500  # overlapping components need more than scikit-learn's 100
@@ -65,7 +70,7 @@ def _maximise(mixture: GaussianMixture, proxy: Proxy, memberships: np.ndarray) -
     shares = memberships * proxy.shares[:, None]
     mixture.weights_ = shares.sum(axis=0) + _LEAST_WEIGHT
     shares /= mixture.weights_
-    mixture.means_ = shares.T @ proxy.rows
+    mixture.means_ = _means(proxy.rows, shares)
     C = _covariances(mixture.covariance_type, proxy.rows, shares, mixture.means_, mixture.weights_)
     if mixture.covariance_type in ("diag", "spherical"):
         mixture.covariances_ = C + mixture.reg_covar

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['add_rows', 'whole_moments', 'trimmed', 'folded', 'add', 'subtract']
 
-# %% ../../nbs/compressive/far.ipynb #5a97168b
+# %% ../../nbs/compressive/far.ipynb #86ffa5b3
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +14,10 @@ from .arithmetic import admitted, minus, plus, require_finite, with_bulk
 from .summary import Summary, Weighted, joined
 from ..core.aliases import Rows
 from ..core.moments import Moments, merge_moments, moments_of
-from ..core.runtime import BLOCK_ROWS, blocks, kernel, parallel_map
+from ..core.runtime import kernel, parallel_map
 from ..core.tables import Names
 
-# %% ../../nbs/compressive/far.ipynb #b69046e7
+# %% ../../nbs/compressive/far.ipynb #d4e26ff6
 _MEDIAN_ROWS = 200  # place the centre to within a tenth of the rows' spread
 
 
@@ -30,12 +30,25 @@ def _squared_distances(Z: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return squares
 
 
-def _centre(bulk: Moments | None, rivals: Weighted) -> np.ndarray:
-    median = np.median(rivals.rows[:: 1 + len(rivals.rows) // _MEDIAN_ROWS], axis=0)
+def _centre(bulk: Moments | None, rivals: list[Weighted]) -> np.ndarray:
+    stride = 1 + sum(len(each.rows) for each in rivals) // _MEDIAN_ROWS
+    median = np.median(np.concatenate([each.rows[::stride] for each in rivals]), axis=0)
     if bulk is None:
         return median
-    weight = rivals.weights.sum()
+    weight = sum(each.weights.sum() for each in rivals)
     return bulk.mean + weight / (bulk.weight + weight) * (median - bulk.mean)
+
+
+def _split(rivals: list[Weighted], centre: np.ndarray, n_far: int) -> tuple[list[Weighted], Weighted]:
+    """The others, and the `n_far` farthest. Late in a stream most blocks have none of those, and are not copied."""
+    squares = np.concatenate(list(parallel_map(lambda each: _squared_distances(each.rows, centre), rivals)))
+    bar = squares[:n_far].min()  # that of the rows already kept, which few others clear
+    candidates = np.flatnonzero(~(squares < bar))
+    is_far = np.zeros(len(squares), bool)
+    is_far[candidates[np.argpartition(squares[candidates], -n_far)[-n_far:]]] = True
+    marked = list(zip(rivals, np.split(is_far, np.cumsum([len(each.rows) for each in rivals[:-1]])), strict=True))
+    others = parallel_map(lambda pair: pair[0].take(~pair[1]) if pair[1].any() else pair[0], marked)
+    return list(others), joined(*(each.take(np.flatnonzero(own)) for each, own in marked))
 
 
 def _take_out_kept(summary: Summary) -> tuple[Summary, Weighted | None]:
@@ -51,20 +64,15 @@ def _take_out_kept(summary: Summary) -> tuple[Summary, Weighted | None]:
 def _with_rivals(summary: Summary, *parts: Weighted | None) -> Summary:
     """The summary with some mapped rows added: the farthest are kept, and the others sketched."""
     summary, kept = _take_out_kept(summary)
-    if kept is None and not any(parts):
+    rivals = [block for each in (kept, *parts) if each for block in each.in_blocks()]
+    if not rivals:
         return summary
-    rivals = joined(kept, *parts)
-    n_rivals = len(rivals.rows)
+    n_rivals = sum(len(each.rows) for each in rivals)
     n_far = min(summary.recipe.outliers, n_rivals - (summary.moments is None))
     if not n_far:
-        return with_bulk(summary, rivals)
-    centre = _centre(summary.moments, rivals)
-    squares = parallel_map(lambda rows: _squared_distances(rivals.rows[rows], centre), blocks(n_rivals, BLOCK_ROWS))
-    is_far = np.zeros(n_rivals, bool)
-    is_far[np.argpartition(np.concatenate(list(squares)), -n_far)[-n_far:]] = True
-    if n_far < n_rivals:
-        summary = with_bulk(summary, rivals.take(~is_far))
-    summary = replace(summary, far=rivals.take(is_far))
+        return with_bulk(summary, *rivals)
+    others, far = _split(rivals, _centre(summary.moments, rivals), n_far)
+    summary = replace(with_bulk(summary, *others) if n_far < n_rivals else summary, far=far)
     require_finite(whole_moments(summary))
     return summary
 

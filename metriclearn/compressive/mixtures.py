@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CompressiveKMeans', 'CompressiveGaussianMixture', 'identity_em']
 
-# %% ../../nbs/compressive/mixtures.ipynb #54b02578
+# %% ../../nbs/compressive/mixtures.ipynb #f6005a65
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,7 +26,7 @@ from .em import fitted_mixture, unit_mixture
 from .em import identity_em as identity_em
 from .estimator import SketchModel
 from .far import whole_moments
-from .lloyd import JUDGING_ROWS, Proxy, k_means
+from .lloyd import Proxy, finishing_rows, k_means
 from .sketching import summary_of
 from .summary import Summary
 from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
@@ -38,7 +38,7 @@ from ..core.validation import check_choice
 # %% ../../nbs/compressive/mixtures.ipynb #efe7ac58
 _all_ = ["identity_em"]  # the first release had it here, and the table of old paths would import this module too early
 
-# %% ../../nbs/compressive/mixtures.ipynb #a3ae10f8
+# %% ../../nbs/compressive/mixtures.ipynb #55c0e56c
 _CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the stand-ins' own error
 
 
@@ -93,7 +93,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     cluster_centers_ : ndarray of shape (n_clusters, d)
         The centres. After `partial_fit`, each keeps the number of the earlier centre that it lies nearest to.
     inertia_ : float
-        The sum of squared distances to the nearest centre, estimated from the sketch. It can be 20% off, and is too
+        The sum of squared distances to the nearest centre, estimated from the sketch. It can be 25% off, and is too
         high for clusters tighter than the sketch resolves. `score` measures it.
     labels_ : ndarray of shape (n_rows,)
         Only after `fit` on one table, which is then read a second time.
@@ -193,7 +193,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
 
     def _decode(self, k: int, seed: int) -> _Centres:
         summary = summary_of(self.sketch_)
-        proxy = self._proxy(summary, k, seed, wanted=JUDGING_ROWS * k)
+        proxy = self._proxy(summary, k, seed, wanted=finishing_rows(k))
         centres = proxy.means(k_means(proxy, k, seed), k)
         best = _inertia(summary, proxy, centres)
         if self.solver == "auto":

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Weighted', 'joined', 'Summary']
 
-# %% ../../nbs/compressive/summary.ipynb #adc52394
+# %% ../../nbs/compressive/summary.ipynb #f7db5872
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -16,10 +16,11 @@ from .recipe import Recipe
 from .structured import structured_frequencies, structured_sums
 from ..core.aliases import FittedMetric, Rows
 from ..core.moments import Moments
+from ..core.runtime import BLOCK_ROWS, blocks
 from ..core.tables import Names
 from ..geometry.fourier import fourier_sums
 
-# %% ../../nbs/compressive/summary.ipynb #cf5f0f9e
+# %% ../../nbs/compressive/summary.ipynb #df1c82c2
 class Weighted(NamedTuple):
     """Rows, each with a positive weight."""
 
@@ -28,6 +29,10 @@ class Weighted(NamedTuple):
 
     def take(self, which: np.ndarray | slice) -> "Weighted":
         return Weighted(self.rows[which], self.weights[which])
+
+    def in_blocks(self) -> list["Weighted"]:
+        """Views of the rows, each worth a thread's while."""
+        return [self.take(rows) for rows in blocks(len(self.rows), BLOCK_ROWS)]
 
 
 def joined(*parts: Weighted | None) -> Weighted:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Segments', 'decoded', 'shares_in']
 
-# %% ../../nbs/tasks/segments.ipynb #011f9f87
+# %% ../../nbs/tasks/segments.ipynb #e06c5b5f
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,7 +15,7 @@ from ..compressive.decoder import stand_ins
 from ..compressive.doubts import warn_if_unreliable, warn_if_unresolved
 from ..compressive.estimator import matching_order
 from ..compressive.far import whole_moments
-from ..compressive.lloyd import JUDGING_ROWS, Proxy, k_means
+from ..compressive.lloyd import Proxy, finishing_rows, k_means
 from ..compressive.summary import Summary
 from ..compressive.wide import lifting
 from ..core.aliases import Rows
@@ -127,7 +127,7 @@ def _warn_if_many_were_skipped(state: Pass) -> None:
             DataWarning,
         )
 
-# %% ../../nbs/tasks/segments.ipynb #a23835b0
+# %% ../../nbs/tasks/segments.ipynb #5aa8b23c
 def _final_weights(state: Pass, deviations: np.ndarray) -> np.ndarray:
     """What turns the sketch's columns into the final ones."""
     origin, scales = state.units
@@ -169,7 +169,7 @@ def decoded(state: Pass, k: int | None, most: int, progress: bool) -> tuple[Segm
         warn_if_unreliable(summary, k or most)
 
     seed = state.plan.seed
-    drawn = stand_ins(summary, k or most, wanted=JUDGING_ROWS * (k or most), seed=seed, progress=progress)
+    drawn = stand_ins(summary, k or most, wanted=finishing_rows(k or most), seed=seed, progress=progress)
     proxy = Proxy.of(summary, drawn)
     final, lacking = _to_cluster(summary, proxy, weights)
     were_off = were_off or _warn_if_axes_were_off(summary, weights, lacking)

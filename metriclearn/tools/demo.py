@@ -26,7 +26,7 @@ from ..metric.dml_eig import DMLEig
 from ..metric.lmnn import LMNN
 from ..metric.pgdm import PGDM
 
-# %% ../../nbs/tools/demo.ipynb #d26d03f0
+# %% ../../nbs/tools/demo.ipynb #573208e1
 def learn_metrics(name: str) -> dict[str, float]:
     """Print a table for one of scikit-learn's bundled data sets, and return the held-out accuracies."""
     X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
@@ -53,6 +53,7 @@ def compile_kernels() -> None:
         learner(progress=False).fit(*datasets.load_iris(return_X_y=True))
     for structured in (False, True):
         Sketch(8, outliers=1, structured=structured, progress=False).update(np.eye(3))
+    CompressiveKMeans(1, outliers=0, n_init=1, progress=False).fit(np.eye(3))
 
 # %% ../../nbs/tools/demo.ipynb #7eb8fe2f
 def chunks(n_rows: int, k: int = 10, d: int = 10) -> Iterator[np.ndarray]:
