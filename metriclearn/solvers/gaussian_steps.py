@@ -212,7 +212,7 @@ def compiled_loss(table: np.ndarray, terms: Terms, pull: float) -> tuple[float, 
             gradient[atom, d + a] = alpha[atom] * v[atom, a] * by_v[atom, a] + 2 * pull * deviation
     return value, gradient
 
-# %% ../../nbs/solvers/gaussian_steps.ipynb #16a912fc
+# %% ../../nbs/solvers/gaussian_steps.ipynb #07f39185
 _MEMORY = 10  # steps, as in SciPy
 _ENOUGH_FALL = 1e-4  # of what the slope promises: Armijo's usual figure
 _SHORTENINGS = 12  # by a third each time; a step that is shorter still is lost in single precision
@@ -281,7 +281,6 @@ def descended(table: np.ndarray, stride: np.ndarray, terms: Terms, pull: float, 
     curvatures = np.empty(_MEMORY)
     n_pairs = np.int64(0)
     table, value, gradient = _tried(table, stride, np.float64(0), stride, terms, pull)
-    least_gain = _SETTLED * value
     for _ in range(steps):
         step = _newton_step(gradient, S, Y, curvatures, n_pairs)
         slope = _dot(gradient, step)
@@ -291,7 +290,7 @@ def descended(table: np.ndarray, stride: np.ndarray, terms: Terms, pull: float, 
             if new_value <= value + _ENOUGH_FALL * length * slope:
                 break
             length /= 3
-        if not new_value < value - least_gain:
+        if not new_value < (1 - _SETTLED) * value:
             break
         curvature = length * (_dot(new_gradient, step) - slope)
         if curvature > 0:  # any other pair would make the next step climb
