@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['identity_em', 'unit_mixture', 'weighted_em', 'fitted_mixture']
 
-# %% ../../nbs/compressive/em.ipynb #65362d48
+# %% ../../nbs/compressive/em.ipynb #f97eae98
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 
-from .lloyd import Proxy, k_means
+from .lloyd import Proxy, drawn_in, k_means
 from ..core.aliases import Rows
 
 # %% ../../nbs/compressive/em.ipynb #84d10944
@@ -99,7 +99,7 @@ def weighted_em(mixture: GaussianMixture, proxy: Proxy, memberships: np.ndarray)
         memberships = mixture.predict_proba(proxy.rows)
     return density
 
-# %% ../../nbs/compressive/em.ipynb #726f1bd5
+# %% ../../nbs/compressive/em.ipynb #c4859954
 _MIXTURE_STARTS = 5
 
 
@@ -112,9 +112,13 @@ def fitted_mixture(proxy: Proxy, k: int, kind: str, floor: float, seed: int) -> 
     of_stand_ins = GaussianMixture(k, n_init=_MIXTURE_STARTS, **settings)
     if proxy.n_drawn == len(proxy.rows):
         return of_stand_ins.fit(proxy.rows)
+    near = drawn_in(proxy)
     starts = [np.eye(k)[k_means(proxy, k, seed)]]
     if proxy.n_drawn > k and proxy.drawn.any():
-        starts.append(of_stand_ins.fit(proxy.drawn).predict_proba(proxy.rows))
+        starts.append(of_stand_ins.fit(proxy.drawn).predict_proba(near.rows))
     mixtures = [GaussianMixture(k, **settings) for _ in starts]
-    densities = [weighted_em(mixture, proxy, start) for mixture, start in zip(mixtures, starts, strict=True)]
-    return mixtures[np.argmax(densities)]
+    densities = [weighted_em(mixture, near, start) for mixture, start in zip(mixtures, starts, strict=True)]
+    best = mixtures[np.argmax(densities)]
+    if near is not proxy:
+        _maximise(best, proxy, best.predict_proba(near.rows))
+    return best
