@@ -97,6 +97,16 @@ def scan(X, y, n_jobs):
         return {"pairs": sum(map(len, close_pairs(X, y, np.full(len(X), 0.9 * X.shape[1]))))}
 
 
+def narrow_scan(X, y, radius):
+    from metriclearn.core.runtime import threads
+    from metriclearn.geometry.scans import close_pairs, nearest
+
+    with threads(None):
+        if radius is None:
+            return {"pairs": nearest(X, y, 3, same=True).rows.size}
+        return {"pairs": sum(map(len, close_pairs(X, y, np.full(len(X), radius**2))))}
+
+
 def sketch(X, frequencies, n_jobs):
     from metriclearn import Sketch
 

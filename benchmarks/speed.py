@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -14,12 +15,14 @@ import judge
 import numpy as np
 from data import Folder, Split, blobs, generated
 from measure import measure, record
+from sklearn.exceptions import ConvergenceWarning
 
-from metriclearn import Sketch
+from metriclearn import LMNN, Sketch
 
 SMALL = ["wine", "breast_cancer", "vehicle", "digits", "segment", "satimage", "letter"]
 PUBLISHED_LMNN = {"ridge": 0, "n_passes": 1}
 RELEASE = Path(__file__).parents[1] / ".venv-release/bin/python"  # `make bench` installs it
+MOST_STEPS = 60  # more than a whole fit takes
 PEER_LIMIT = 60  # seconds; a peer that runs past its limit gives a lower bound on the ratio
 
 
@@ -38,6 +41,17 @@ def small_sets(folder: Folder, names: list[str]) -> Iterator[tuple[str, Split]]:
     return ((name, folder.split(name, standardise=True)) for name in names if folder.has(name))
 
 
+def _stopped_at(goal: float, loss, given: dict) -> dict:
+    """The published settings, with the least `max_iter` that brings the loss down to `goal`."""
+    for max_iter in range(1, MOST_STEPS):
+        settings = {**PUBLISHED_LMNN, "max_iter": max_iter}
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = LMNN(**settings, progress=False).fit(**given)
+        if loss(model.transform(given["X"])) <= goal:
+            return settings
+    return PUBLISHED_LMNN
+
+
 def lmnn(folder: Folder, peer) -> Iterator[dict]:
     """On the columns as they come, and on standardised ones, where the peers finish sooner."""
     for name, columns in product(filter(folder.has, SMALL), ("raw", "standardised")):
@@ -46,7 +60,10 @@ def lmnn(folder: Folder, peer) -> Iterator[dict]:
         loss = partial(judge.lmnn_loss, y=split.y, targets=given["targets"])
         judged = partial(row, name, split=split, objective=loss, columns=columns)
         yield judged("metriclearn", measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, **given))
-        yield judged("pylmnn", peer("pylmnn", **given))
+        yield (theirs := judged("pylmnn", peer("pylmnn", **given)))
+        if columns == "standardised" and "objective" in theirs:
+            settings = _stopped_at(theirs["objective"], loss, given)
+            yield judged("metriclearn, to pylmnn's loss", measure("ours", learner="LMNN", settings=settings, **given))
         if name in SMALL[:5]:
             yield judged("metric-learn", peer("metric_learn_lmnn", **given))
             if columns == "standardised":
@@ -137,6 +154,25 @@ def clustering(folder: Folder, peer) -> Iterator[dict]:
         )
 
 
+def release_lmnn(folder: Folder, peer) -> Iterator[dict]:
+    """The default call, beside the first release."""
+    for name in filter(folder.has, ("skin", "shuttle", "banking77", "letter", "satimage", "digits")):
+        X, y, test = folder.load(name)
+        given = {"X": X[~test], "y": y[~test]} if name == "banking77" else {"X": X, "y": y}
+        case = "{}, {:,} × {}".format(name, *given["X"].shape)
+        for method, python in [("first release", str(RELEASE)), ("metriclearn", sys.executable)]:
+            yield row(case, method, measure("ours", python=python, learner="LMNN", settings={}, **given))
+
+
+def scans(folder: Folder, peer) -> Iterator[dict]:
+    """Three columns. The radius shrinks as the rows get denser, so that each row has about as many pairs."""
+    for n in (100_000, 1_000_000):
+        X, y = blobs(n, d=3)
+        for case, radius in [("pairs within a radius", 10 / n ** (1 / 3)), ("three nearest", None)]:
+            run = measure("narrow_scan", X=X, y=y, radius=radius)
+            yield row(case, f"{n:,} rows", run, pairs=run["pairs"])
+
+
 def release(folder: Folder, peer) -> Iterator[dict]:
     """Sketching and decoding, beside the first release."""
     earlier = partial(measure, python=str(RELEASE))
@@ -193,10 +229,8 @@ def start_up(folder: Folder, peer) -> Iterator[dict]:
     yield {"case": "import, after scikit-learn", "method": "metriclearn", "seconds": float(np.median(imports))}
 
 
-SUITES = {
-    suite.__name__: suite
-    for suite in (lmnn, lmnn_large, pgdm, dml_eig, pairs_large, kernels, clustering, release, growth, start_up)
-}
+OF_METRICS = (lmnn, lmnn_large, release_lmnn, scans, pgdm, dml_eig, pairs_large)
+SUITES = {suite.__name__: suite for suite in (*OF_METRICS, kernels, clustering, release, growth, start_up)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -100,6 +100,9 @@ website:
           - solvers/descent.ipynb
           - solvers/pgdm.ipynb
           - solvers/impostors.ipynb
+          - solvers/packed.ipynb
+          - solvers/rank.ipynb
+          - solvers/smoothed.ipynb
           - solvers/lmnn.ipynb
           - solvers/dml_eig.ipynb
           - solvers/pola.ipynb

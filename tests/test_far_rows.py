@@ -132,7 +132,7 @@ def test_a_fill_value_gets_a_centre_and_blurs_nothing(fill, place):
 def test_a_mixture_gives_fill_values_a_component_of_their_weight(kind, fill):
     X = BLOBS.copy()
     X[:2] = fill
-    model = CompressiveGaussianMixture(5, covariance_type=kind, n_init=1).fit(X)
+    model = CompressiveGaussianMixture(5, covariance_type=kind).fit(X)
     np.testing.assert_allclose(np.sort(model.weights_), [2 / 8000, *[0.25] * 4], rtol=0.05)
     assert model.score(X[2:]) == pytest.approx(GaussianMixture(4, random_state=0).fit(BLOBS).score(BLOBS), abs=0.03)
 

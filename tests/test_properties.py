@@ -65,6 +65,24 @@ def test_scans_agree_with_a_table_of_all_distances(seed, n, d, n_classes, offset
         np.testing.assert_allclose(nearest(Z, labels, 2, same=same).distances, expected)
 
 
+@settings(quick, max_examples=20)
+@given(seeds, st.integers(1, 6), st.integers(2, 5), st.sampled_from([1e-100, 1, 1e100]), st.sampled_from([1, 3, 30]))
+def test_scans_miss_nothing_in_the_patches_that_they_pass_over(seed, d, n_classes, unit, tails):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(n_classes, size=1800)
+    Z = unit * (rng.standard_t(tails, size=(1800, d)) + 2 * rng.normal(size=(n_classes, d))[labels])
+    table = cdist(Z, Z, "sqeuclidean")
+    np.fill_diagonal(table, np.inf)
+    radii = np.sort(table, axis=1)[:, 10] * rng.exponential(size=1800)
+    found = np.concatenate(list(close_pairs(Z, labels, radii)))
+    assert sorted(found.tolist()) == np.argwhere((table < radii[:, None]) & (labels[:, None] != labels)).tolist()
+    for same in (True, False):
+        expected = np.sort(np.where((labels[:, None] == labels) == same, table, np.inf), axis=1)[:, :2]
+        np.testing.assert_allclose(nearest(Z, labels, 2, same=same).distances, expected)
+        limited = nearest(Z, labels, 2, same=same, within=radii).distances
+        np.testing.assert_allclose(limited, np.where(expected <= radii[:, None], expected, np.inf))
+
+
 @quick
 @given(seeds, st.integers(1, 200), st.floats(0, 1), st.floats(-3, 3))
 def test_projection_onto_the_capped_simplex_is_optimal(seed, n, share, size):

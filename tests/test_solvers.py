@@ -4,9 +4,10 @@ import numpy as np
 import oracles
 import pytest
 from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
 
 from metriclearn import LMNN, PGDM, DMLEig
-from metriclearn.solvers import impostors
+from metriclearn.solvers import impostors, rank
 
 X, y = oracles.classes(0)
 SIMILAR, DISSIMILAR = oracles.pairs_from(y)
@@ -95,6 +96,47 @@ def test_lmnn_reaches_the_same_optimum_when_the_impostors_do_not_fit(monkeypatch
     cramped = LMNN(**settings).fit(X, y)
     assert cramped.certificate_.objective == pytest.approx(roomy.objective, rel=1e-3)
     check_lmnn_multipliers(cramped, X)
+
+
+def test_lmnn_reaches_the_same_optimum_when_flooded_scans_are_given_up(monkeypatch):
+    X, y = oracles.classes(1, n=300)
+    settings = {"ridge": 0, "n_passes": 1, "tol": 1e-3, "keep_multipliers": True}
+    patient = LMNN(**settings).fit(X, y).certificate_
+    floods, add_some = [], impostors.WorkingSet._add_some
+    monkeypatch.setattr(impostors, "_FLOOD", 0)
+    monkeypatch.setattr(impostors, "_LEAST_FLOOD", 0)
+    monkeypatch.setattr(impostors, "_MOST_GUARDS", 3)
+    monkeypatch.setattr(impostors.WorkingSet, "_add_some", lambda *given: floods.append(add_some(*given)))
+    hasty = LMNN(**settings).fit(X, y)
+    assert floods
+    assert hasty.certificate_.converged
+    assert hasty.certificate_.objective == pytest.approx(patient.objective, rel=1e-3)
+    check_lmnn_multipliers(hasty, X)
+
+
+@pytest.mark.parametrize("n_classes", [4, 110], ids=["less rank than it starts with", "more"])
+def test_lmnn_proves_its_bound_on_wide_rows(n_classes, monkeypatch):
+    monkeypatch.setattr(rank, "WIDE", 30)
+    rng = np.random.default_rng(0)
+    y = np.arange(550) % n_classes
+    X = 0.4 * rng.normal(size=(n_classes, 100))[y] + rng.normal(size=(550, 100))
+    model = LMNN(ridge=0, n_passes=1, tol=2e-3, keep_multipliers=True).fit(X, y)
+    assert model.certificate_.converged
+    assert model.components_.shape == (100, 100)
+    assert (np.linalg.matrix_rank(model.components_) > 30) == (n_classes > 4)
+    check_lmnn_multipliers(model, X)
+    table = cdist(model.transform(X), model.transform(X), "sqeuclidean")
+    near = np.take_along_axis(table, model.targets_, axis=1)
+    push = np.maximum(1 + near[:, :, None] - table[:, None], 0) * (y[:, None] != y)[:, None]
+    assert model.certificate_.objective == pytest.approx((near.sum() + push.sum()) / 2)
+
+
+def test_lmnn_finds_the_optimum_when_a_few_targets_are_far_off():
+    X, y = oracles.classes(3, n=45)
+    X[:2] *= 30
+    with pytest.warns(UserWarning, match="far beyond"):
+        model = LMNN(ridge=0, n_passes=1, tol=1e-4).fit(X, y)
+    check(model, oracles.lmnn(X, oracles.triplets_from(y, model.targets_)))
 
 
 @pytest.mark.parametrize("apart", [30, 1e5])

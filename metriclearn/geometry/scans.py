@@ -7,153 +7,310 @@ __all__ = ['close_pairs', 'Neighbours', 'nearest', 'nearest_to']
 
 # %% ../../nbs/geometry/scans.ipynb #b02c2021
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.aliases import Labels, Pairs, Rows
-from ..core.runtime import blocks, kernel, parallel_map
+from ..core.runtime import blocks, kernel, parallel_map, subkernel
+from .patches import PATCH, Patches, patches_of
 
 # %% ../../nbs/geometry/scans.ipynb #9297853e
-_TILE = 256  # a product of two tiles takes 256 kB, and stays in a core's cache
-_SPAN = 16 * _TILE  # rows that one task compares a tile with; this bounds a batch of pairs
-_SPARE_ROUNDINGS = 8  # beyond the d of an inner product: the conversion, the norms and their sum
-
-
-class _SortedRows(NamedTuple):
-    numbers: np.ndarray  # where each row stands in the caller's array
-    labels: Labels
-    exact: Rows
-    rough: np.ndarray  # centred, in single precision
-    norms: np.ndarray  # squared norms of `rough`, shrunk by 1 - γ
-
-
-def _sorted_rows(Z: Rows, labels: Labels) -> _SortedRows:
-    numbers = np.argsort(labels, kind="stable").astype(np.int32)
-    exact = np.ascontiguousarray(Z[numbers])
-    rough = (exact - exact.mean(axis=0)).astype(np.float32)
-    gamma = (Z.shape[1] + _SPARE_ROUNDINGS) * np.finfo(np.float32).eps
-    norms = (1 - gamma) * np.einsum("ij,ij->i", rough, rough, dtype=np.float64)
-    return _SortedRows(numbers, labels[numbers].astype(np.int32), exact, rough, norms.astype(np.float32))
-
-# %% ../../nbs/geometry/scans.ipynb #6e2bbe94
-@kernel
-def _marked(
-    products: np.ndarray,
-    norm: float,
-    norms: np.ndarray,
-    limit: float,
-    limits: np.ndarray,
-    marks: np.ndarray,
-    found: np.ndarray,
-) -> int:
-    """Fill `found` with the columns whose distance may be under the row's limit or their own; return how many."""
-    for j in range(len(products)):
-        rough = norm + norms[j] - (products[j] + products[j])
-        marks[j] = (rough <= limit) | (rough <= limits[j])
-    words = marks.view(np.uint64)
-    count = 0
-    for word in range((len(products) + 7) // 8):
-        if words[word]:
-            for j in range(8 * word, min(8 * word + 8, len(products))):
-                found[count] = j
-                count += marks[j]
-    return count
-
-
-@kernel
-def _distance(first: np.ndarray, second: np.ndarray) -> float:
+@subkernel
+def _distance(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
+    """The squared distance between a row of each."""
     total = 0.0
-    for column in range(len(first)):
-        total += (first[column] - second[column]) ** 2
+    for column in range(first.shape[1]):
+        total += (first[i, column] - second[j, column]) ** 2
     return total
 
-# %% ../../nbs/geometry/scans.ipynb #e6ca5a8c
+
+@subkernel
+def _may_pair(ours: np.ndarray, a: int, theirs: np.ndarray, b: int, same: bool) -> bool:
+    """Whether patches with these ranges of classes may hold a pair of the same class, or of different ones."""
+    if same:
+        return ours[a, 0] <= theirs[b, 1] and theirs[b, 0] <= ours[a, 1]
+    return not ours[a, 0] == ours[a, 1] == theirs[b, 0] == theirs[b, 1]
+
+
 @kernel
-def _close(
-    rows: _SortedRows, radii: np.ndarray, limits: np.ndarray, top: int, start: int, stop: int, out: Pairs
-) -> int:
-    """Fill `out` with the close pairs between the tile at `top` and the rows from `start` to `stop`; return how many."""
-    bottom = min(top + _TILE, len(radii))
-    marks = np.zeros(_TILE, np.uint8)
-    found = np.empty(_TILE + 1, np.int64)
+def _meetings(rows: Patches, farthest: np.ndarray, first: int, last: int, out: Pairs) -> int:
+    """Fill `out` with the patches a ≤ b that may hold a close pair, for a from `first` to `last`; return how many."""
+    classes = rows.classes
+    centres = rows.centres
+    extents = rows.extents
     count = 0
-    for left in range(start, stop, _TILE):
-        right = min(left + _TILE, stop)
-        if rows.labels[top] == rows.labels[right - 1]:
-            continue
-        products = np.dot(rows.rough[top:bottom], rows.rough[left:right].T)
-        norms = rows.norms[left:right]
-        their_limits = limits[left:right]
-        for i in range(top, bottom):
-            for hit in range(_marked(products[i - top], rows.norms[i], norms, limits[i], their_limits, marks, found)):
-                j = left + found[hit]
-                if rows.labels[i] < rows.labels[j]:
-                    distance = _distance(rows.exact[i], rows.exact[j])
-                    for anchor, other in ((i, j), (j, i)):
-                        if distance < radii[anchor]:
-                            out[count, 0] = rows.numbers[anchor]
-                            out[count, 1] = rows.numbers[other]
-                            count += 1
+    for a in range(first, last):
+        for b in range(a, len(farthest)):
+            if _may_pair(classes, a, classes, b, False):
+                apart = extents[a] + extents[b] + max(farthest[a], farthest[b])
+                if _distance(centres, a, centres, b) <= apart**2:
+                    out[count, 0] = a
+                    out[count, 1] = b
+                    count += 1
+    return count
+
+# %% ../../nbs/geometry/scans.ipynb #6e2bbe94
+class _Side(NamedTuple):
+    """Room for the rows of one patch that pass the test of shadows."""
+
+    shadows: np.ndarray
+    places: np.ndarray
+    rough: np.ndarray
+    norms: np.ndarray
+    limits: np.ndarray
+
+
+class _Room(NamedTuple):
+    """What a kernel works in."""
+
+    ours: _Side
+    theirs: _Side
+    line: np.ndarray
+    products: np.ndarray
+    marks: np.ndarray
+    hits: np.ndarray
+
+
+def _room(d: int) -> _Room:
+    def side() -> _Side:
+        shadows, norms, limits = np.zeros((3, PATCH), np.float32)
+        return _Side(shadows, np.empty(PATCH, np.int32), np.empty((PATCH, d), np.float32), norms, limits)
+
+    products = np.empty(PATCH**2 + PATCH, np.float32)
+    marks = np.empty(PATCH**2, np.uint8)
+    return _Room(side(), side(), np.empty(d, np.float32), products, marks, np.empty((PATCH**2 + 1, 2), np.int32))
+
+
+@subkernel
+def _cast(rows: Patches, patch: int, reach: np.ndarray, line: np.ndarray, shadows: np.ndarray) -> tuple[float, float]:
+    """Fill in the shadows of a patch. Return the foremost of them, and how far forward any row reaches."""
+    start = rows.starts[patch]
+    rough = rows.rough[start : rows.starts[patch + 1]]
+    front = reached = -np.inf
+    np.dot(rough, line, shadows[: len(rough)])
+    for i in range(len(rough)):
+        shadow = shadows[i]
+        front = max(front, shadow)
+        reached = max(reached, shadow + reach[start + i])
+    return front + rows.blurs[patch], reached + rows.blurs[patch]
+
+
+@subkernel
+def _keep(rows: Patches, patch: int, reach: np.ndarray, front: float, reached: float, side: _Side) -> int:
+    """Gather the rows that reach the other patch's `front`, or are `reached` from it; return how many."""
+    start = rows.starts[patch]
+    rough = rows.rough[start : rows.starts[patch + 1]]
+    count = 0
+    for i in range(len(rough)):
+        shadow = side.shadows[i] + rows.blurs[patch]
+        side.places[count] = i
+        count += (shadow + reach[start + i] + front >= 0) | (shadow + reached >= 0)
+    for kept in range(count):
+        row = np.uint32(side.places[kept])
+        side.places[kept] = start + row
+        side.norms[kept] = rows.norms[start + row]
+        side.limits[kept] = reach[start + row] * abs(reach[start + row])
+        for column in range(rough.shape[1]):
+            side.rough[kept, column] = rough[row, column]
+    return count
+
+# %% ../../nbs/geometry/scans.ipynb #e6ca5a8c
+_LANES = 32  # the marking loop runs on to a multiple of this, since a ragged end would be done one number at a time
+
+
+@subkernel
+def _marked(room: _Room, height: int, width: int) -> int:
+    """Fill `room.hits` with the pairs of kept rows that may be within the reach of either; return how many."""
+    ours = room.ours
+    theirs = room.theirs
+    products = room.products
+    marks = room.marks
+    hits = room.hits
+    np.dot(ours.rough[:height], theirs.rough[:width].T, products[: height * width].reshape(height, width))
+    padded = (width + _LANES - 1) // _LANES * _LANES
+    for i in range(height):
+        norm = ours.norms[i]
+        limit = ours.limits[i]
+        for j in range(padded):
+            product = products[np.uint64(i * width + j)]
+            rough = norm + theirs.norms[j] - (product + product)
+            marks[np.uint64(i * padded + j)] = ((rough <= limit) | (rough <= theirs.limits[j])) & (j < width)
+    words = marks.view(np.uint64)
+    count = 0
+    for i in range(height):
+        for word in range((width + 7) // 8):
+            if words[np.uint64(i * padded // 8 + word)]:
+                for j in range(8 * word, 8 * word + 8):
+                    hits[np.uint64(count), 0] = i
+                    hits[np.uint64(count), 1] = j
+                    count += marks[np.uint64(i * padded + j)]
     return count
 
 
-_SAFE_EXPONENT = 40  # squares of numbers up to 2⁴⁰, and sums of very many, fit single precision
+@subkernel
+def _hits(
+    ours: Patches, a: int, our_reach: np.ndarray, theirs: Patches, b: int, their_reach: np.ndarray, room: _Room
+) -> int:
+    """Put two patches through the shadows and the products. Returns the number of `room.hits`."""
+    line = room.line
+    length = np.sqrt(_distance(ours.centres, a, theirs.centres, b))
+    for column in range(len(line)):
+        line[column] = (theirs.centres[b, column] - ours.centres[a, column]) / length if length else 0
+    our_front, we_reach = _cast(ours, a, our_reach, line, room.ours.shadows)
+    for column in range(len(line)):
+        line[column] = -line[column]  # each side looks towards the other
+    their_front, they_reach = _cast(theirs, b, their_reach, line, room.theirs.shadows)
+    height = _keep(ours, a, our_reach, their_front, they_reach, room.ours)
+    if not height:
+        return 0
+    width = _keep(theirs, b, their_reach, our_front, we_reach, room.theirs)
+    return _marked(room, height, width) if width else 0
+
+# %% ../../nbs/geometry/scans.ipynb #d3ff7432
+@kernel
+def _close(rows: Patches, radii: np.ndarray, reach: np.ndarray, meetings: Pairs, room: _Room, out: Pairs) -> int:
+    """Fill `out` with the close pairs between the patches of each meeting; return how many."""
+    count = 0
+    for meeting in range(len(meetings)):
+        a = np.int64(meetings[meeting, 0])
+        b = np.int64(meetings[meeting, 1])
+        for hit in range(_hits(rows, a, reach, rows, b, reach, room)):
+            i = room.ours.places[room.hits[hit, 0]]
+            j = room.theirs.places[room.hits[hit, 1]]
+            if i < j and rows.labels[i] != rows.labels[j]:
+                distance = _distance(rows.exact, rows.numbers[i], rows.exact, rows.numbers[j])
+                for anchor, other in ((i, j), (j, i)):
+                    if distance < radii[anchor]:
+                        out[count, 0] = rows.numbers[anchor]
+                        out[count, 1] = rows.numbers[other]
+                        count += 1
+    return count
+
+
+_SAFE_EXPONENT = 20  # the power method raises a row to its eighth power, which must fit double precision
+_STRIPE = 256  # patches whose meetings are listed at once, so that the list grows only with the rows
+_MEETINGS_PER_TASK = 96  # this bounds a batch of pairs
+
+
+def _in_range(Z: Rows) -> tuple[Rows, float]:
+    """The rows in a unit that suits single precision, and that unit. It is a power of two, so no digit changes."""
+    exponent = np.frexp(max(Z.max(initial=0), -Z.min(initial=0)))[1]
+    if abs(exponent) <= _SAFE_EXPONENT:
+        return Z, 1.0
+    return np.ldexp(Z, -exponent), np.ldexp(1.0, exponent)
 
 
 def close_pairs(Z: Rows, labels: Labels, radii: np.ndarray) -> Iterator[Pairs]:
     """Every (i, j) of different classes with ‖z_i − z_j‖² < radii[i], in batches of bounded size."""
-    n = len(Z)
-    exponent = np.frexp(np.abs(Z).max(initial=0))[1]
-    unit = 2.0 ** max(0, exponent - _SAFE_EXPONENT)
-    rows = _sorted_rows(Z / unit, labels)
-    radii = radii[rows.numbers] / unit**2
-    limits = radii.astype(np.float32)
+    yield np.empty((0, 2), np.int32)  # so that there is always a batch
+    if not len(Z):
+        return
+    Z, unit = _in_range(Z)
+    rows = patches_of(Z, labels, Z.mean(axis=0))
+    with np.errstate(over="ignore"):  # such a radius takes in every row
+        radii = radii[rows.numbers] / unit / unit
+    reach = np.sqrt(np.fmax(radii, 0))
+    farthest = np.maximum.reduceat(reach, rows.starts[:-1])
 
-    def scan(task: tuple[int, int]) -> Pairs:
-        top, start = task
-        stop = min(start + _SPAN, n)
-        out = np.empty((2 * _TILE * (stop - start), 2), np.int32)  # only the pages that get written take memory
-        count = _close(rows, radii, limits, top, start, stop, out)
+    def scan(meetings: Pairs) -> Pairs:
+        out = np.empty((2 * PATCH**2 * len(meetings), 2), np.int32)  # only the pages that get written take memory
+        count = _close(rows, radii, reach, meetings, _room(Z.shape[1]), out)
         return out[:count].copy()
 
-    return parallel_map(scan, [(top, start) for top in range(0, n, _TILE) for start in range(top, n, _SPAN)])
+    for stripe in blocks(len(farthest), _STRIPE):
+        meetings = np.empty((_STRIPE * len(farthest), 2), np.int32)
+        count = _meetings(rows, farthest, stripe.start, stripe.stop, meetings)
+        yield from parallel_map(scan, [meetings[some] for some in blocks(count, _MEETINGS_PER_TASK)])
 
 # %% ../../nbs/geometry/scans.ipynb #d3ee4a5f
+class _Best(NamedTuple):
+    """For each query, the nearest rows so far."""
+
+    distances: np.ndarray
+    ranks: np.ndarray  # a row's class and its number, as one integer that settles ties
+    reach: np.ndarray
+
+
+_NUMBER_BITS = 32
+_NO_ROW = np.iinfo(np.int64).max  # the rank of an empty place, which loses every tie
+
+
+@subkernel
+def _offer(best: _Best, query: int, distance: float, rank: int) -> None:
+    """Put a row in its place in the query's list, if it has one."""
+    distances = best.distances
+    ranks = best.ranks
+    last = distances.shape[1] - 1
+    place = last + 1
+    while place > 0 and (distance, rank) < (distances[query, place - 1], ranks[query, place - 1]):
+        place -= 1
+        if place < last:
+            distances[query, place + 1] = distances[query, place]
+            ranks[query, place + 1] = ranks[query, place]
+    if place <= last:
+        distances[query, place] = distance
+        ranks[query, place] = rank
+        best.reach[query] = np.sqrt(distances[query, last])
+
+
 @kernel
-def _nearest(rows: _SortedRows, asked: np.ndarray, same: bool, best: np.ndarray, neighbours: np.ndarray) -> None:
-    """For one tile of `asked` rows, keep the least distances in `best` and their rows in `neighbours`, in order."""
-    marks = np.zeros(_TILE, np.uint8)
-    found = np.empty(_TILE + 1, np.int64)
-    no_limits = np.full(_TILE, -np.inf, np.float32)
-    rough = np.empty((len(asked), rows.rough.shape[1]), np.float32)
-    for query, i in enumerate(asked):
-        for column in range(rough.shape[1]):
-            rough[query, column] = rows.rough[i, column]
-    low = rows.labels[asked[0]]
-    high = rows.labels[asked[-1]]
-    for left in range(0, len(rows.labels), _TILE):
-        right = min(left + _TILE, len(rows.labels))
-        first = rows.labels[left]
-        last = rows.labels[right - 1]
-        if (last < low or first > high) if same else (first == last == low == high):
-            continue  # the classes of the two tiles rule out every pair
-        products = np.dot(rough, rows.rough[left:right].T)
-        norms = rows.norms[left:right]
-        for query, i in enumerate(asked):
-            limit = np.float32(best[query, -1])
-            for hit in range(_marked(products[query], rows.norms[i], norms, limit, no_limits, marks, found)):
-                j = left + found[hit]
-                if j != i and (rows.labels[i] == rows.labels[j]) == same:
-                    distance = _distance(rows.exact[i], rows.exact[j])
-                    place = best.shape[1] - 1
-                    if distance < best[query, place]:
-                        while place > 0 and distance < best[query, place - 1]:
-                            best[query, place] = best[query, place - 1]
-                            neighbours[query, place] = neighbours[query, place - 1]
-                            place -= 1
-                        best[query, place] = distance
-                        neighbours[query, place] = rows.numbers[j]
+def _nearest(
+    asked: Patches,
+    own: np.ndarray,
+    rows: Patches,
+    no_reach: np.ndarray,
+    same: bool,
+    first: int,
+    last: int,
+    room: _Room,
+    best: _Best,
+) -> None:
+    """Find the neighbours of the patches of `asked` from `first` to `last`. `own` is each query's number among `rows`."""
+    waiting = np.empty(len(rows.extents), np.int64)
+    apart = np.empty(len(rows.extents))
+    for a in range(first, last):
+        n_waiting = 0
+        for b in range(len(waiting)):
+            if _may_pair(asked.classes, a, rows.classes, b, same):
+                apart[b] = np.sqrt(_distance(asked.centres, a, rows.centres, b))
+                waiting[n_waiting] = b
+                n_waiting += 1
+        while n_waiting:
+            farthest = 0.0
+            for i in range(asked.starts[a], asked.starts[a + 1]):
+                farthest = max(farthest, best.reach[i])
+            n_waiting = _nearest_last(waiting, n_waiting, apart, rows.extents, asked.extents[a] + farthest)
+            if not n_waiting:
+                break
+            n_waiting -= 1
+            for hit in range(_hits(asked, a, best.reach, rows, waiting[n_waiting], no_reach, room)):
+                i = room.ours.places[room.hits[hit, 0]]
+                j = room.theirs.places[room.hits[hit, 1]]
+                if rows.numbers[j] != own[i] and (asked.labels[i] == rows.labels[j]) == same:
+                    distance = _distance(asked.exact, asked.numbers[i], rows.exact, rows.numbers[j])
+                    if distance <= best.distances[i, -1]:
+                        _offer(best, i, distance, (np.int64(rows.labels[j]) << _NUMBER_BITS) + rows.numbers[j])
+
+
+@subkernel
+def _nearest_last(waiting: np.ndarray, n_waiting: int, apart: np.ndarray, extents: np.ndarray, reach: float) -> int:
+    """Drop the waiting patches that are out of reach, and move the nearest to the end; return how many are left."""
+    count = 0
+    nearest = 0
+    for place in range(n_waiting):
+        b = waiting[place]
+        if apart[b] <= extents[b] + reach:
+            waiting[count] = b
+            if apart[b] < apart[waiting[nearest]]:
+                nearest = count
+            count += 1
+    if count:
+        chosen = waiting[nearest]
+        waiting[nearest] = waiting[count - 1]
+        waiting[count - 1] = chosen
+    return count
 
 # %% ../../nbs/geometry/scans.ipynb #2a1edbb2
 class Neighbours(NamedTuple):
@@ -163,24 +320,38 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
 
 
-def nearest(Z: Rows, labels: Labels, k: int, *, same: bool, of: np.ndarray | None = None) -> Neighbours:
-    """The k nearest rows of the same class, or of other classes, for every row or for the rows `of`."""
-    of = np.arange(len(Z)) if of is None else of
-    unit = np.abs(Z).max(initial=0) or 1.0  # single precision has a narrow range
-    unit = 2.0 ** np.round(np.log2(unit))
-    rows = _sorted_rows(Z / unit, labels)
-    places = np.argsort(rows.numbers)[of]
-    order = np.argsort(places)
-    asked = places[order]
-    best = np.full((len(of), k), np.inf)
-    neighbours = np.repeat(rows.numbers[asked, None], k, axis=1)
-    list(
-        parallel_map(
-            lambda tile: _nearest(rows, asked[tile], same, best[tile], neighbours[tile]), blocks(len(of), _TILE)
-        )
-    )
-    back = np.argsort(order)
-    return Neighbours(neighbours[back], best[back] * unit**2)
+_MANY_QUERIES = 500  # for fewer, comparing them with every row is quicker than cutting patches
+_TASKS = 16  # enough to keep the threads equally busy
+
+
+def nearest(
+    Z: Rows, labels: Labels, k: int, *, same: bool, of: np.ndarray | None = None, within: np.ndarray | None = None
+) -> Neighbours:
+    """The k nearest rows of the same class, or of other classes, for every row or for the rows `of`.
+
+    `within` gives each query a squared distance beyond which no row is wanted, which makes the scan quicker.
+    """
+    numbers = np.arange(len(Z))[slice(None) if of is None else of]
+    if not len(numbers) or not k:
+        return Neighbours(np.empty((len(numbers), k), np.int32), np.empty((len(numbers), k)))
+    Z, unit = _in_range(Z)
+    cut = partial(patches_of, origin=Z.mean(axis=0), keep_classes=same, by_place=len(numbers) >= _MANY_QUERIES)
+    rows = cut(Z, labels)
+    asked = rows if of is None else cut(Z[of], labels[of])
+    own = numbers[asked.numbers]
+    limits = np.full(len(own), np.inf) if within is None else within[asked.numbers] / unit / unit
+    best = _Best(np.repeat(limits[:, None], k, axis=1), np.full((len(own), k), _NO_ROW), np.sqrt(limits))
+    no_reach = np.full(len(Z), -np.inf)
+
+    def scan(some: slice) -> None:
+        _nearest(asked, own, rows, no_reach, same, some.start, some.stop, _room(Z.shape[1]), best)
+
+    count = len(asked.extents)
+    list(parallel_map(scan, blocks(count, count // _TASKS + 1)))
+    back = np.argsort(asked.numbers)
+    missing = best.ranks[back] == _NO_ROW
+    found = np.where(missing, numbers[:, None], best.ranks[back] % (1 << _NUMBER_BITS))
+    return Neighbours(found.astype(np.int32), np.where(missing, np.inf, best.distances[back] * unit * unit))
 
 # %% ../../nbs/geometry/scans.ipynb #4f54892a
 def nearest_to(queries: Rows, among: Rows, k: int) -> Neighbours:

@@ -22,12 +22,13 @@ from ..methods.certificate import Bracket, Tracker
 from .learner import ConvexLearner, check_ridge, start_from
 from ..solvers.impostors import Problem, first_factor, whitened_problem
 from ..solvers.lmnn import refine_factor, solve_by_subgradient, solve_by_working_set
+from ..solvers.rank import narrowed
 from ..supervision.neighbours import as_targets, distinct_neighbours, space_for_targets
 from ..supervision.triplets import LabelTriplets, ListedTriplets, Triplets
 
 # %% ../../nbs/metric/lmnn.ipynb #0d91dc2f
 _SOLVERS = {"auto": solve_by_working_set, "subgradient": solve_by_subgradient}
-_ROUGH_TOL = 1e-2  # the default tol: an earlier pass only chooses targets, so it is never solved more closely
+_ROUGH_TOL = 0.05  # an earlier pass only chooses targets, and at this gap it is the bound that lags, not the metric
 _COLLAPSED = 0.05  # of the margin; rows that all lie this close are in one place
 
 
@@ -206,6 +207,8 @@ class LMNN(ConvexLearner):
         mu = check_number(self.push_weight, "push_weight", 0, 1, ends="()")
         problem, white = whitened_problem(X, triplets, mu, check_ridge(self.ridge))
         cold = first_factor(problem)
+        if previous is None and self.solver == "auto":
+            cold = narrowed(cold, problem.X)
         start = start_from(previous, white, cold) if cold.any() else cold
         return _Pass(problem, white, start, as_seed(self.random_state))
 

@@ -6,16 +6,16 @@
 __all__ = ['solve_by_subgradient', 'solve_by_working_set', 'refine_factor']
 
 # %% ../../nbs/solvers/lmnn.ipynb #19630601
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.aliases import Factor
-from ..methods.certificate import Bracket, Multipliers, Tracker
+from ..methods.certificate import Bracket, Tracker
 from ..methods.lmnn import SUBGRADIENT_PATIENCE, dual_bound, first_step, subgradient_round
-from .descent import CLOSED, descend, regain_rank, steps_in_round
+from .descent import descend_by_factor, steps_in_round
 from metriclearn.solvers.impostors import (
     Problem,
     Push,
@@ -24,8 +24,17 @@ from metriclearn.solvers.impostors import (
     as_multipliers,
     measure,
     push_matrix,
-    sloped_impostors,
     violations,
+)
+from .packed import PackedSet
+from .rank import WIDE, working_factor
+from metriclearn.solvers.smoothed import (
+    RoundEnd,
+    SmoothedLoss,
+    descend_round,
+    in_factor,
+    relative_widths,
+    slope_ceiling,
 )
 from ..supervision.triplets import Impostors
 
@@ -57,77 +66,6 @@ def solve_by_subgradient(problem: Problem, L: Factor, bracket: Bracket, seed: in
         bracket.prove(bound, partial(as_multipliers, problem, margins.impostors, alpha))
         working.renew(L, _SHARP, bracket)
 
-# %% ../../nbs/solvers/lmnn.ipynb #f8237908
-_HEADROOM = 4  # a multiplier of loss/μ then lies well inside the rounded corner, and not at its end
-
-
-def _ceiling(problem: Problem, tracker: Tracker) -> float:
-    return min(1, _HEADROOM * tracker.objective / problem.mu)
-
-
-class _Evaluation(NamedTuple):
-    smooth: float  # the smoothed loss
-    G: np.ndarray  # its gradient in M
-    exact: float  # the loss with the corner kept
-    smoothing_error: float  # as a share of that
-
-
-@dataclass(frozen=True)
-class _SmoothedLoss:
-    """The smoothed loss on one source of impostors. If that holds only a `share` of them, each is weighted up."""
-
-    problem: Problem
-    source: Source
-    width: float
-    ceiling: float
-    share: float = 1.0
-
-    def __call__(self, L: Factor) -> tuple[float, np.ndarray]:
-        evaluation = self.evaluate(L, self.push(L))
-        return evaluation.smooth, evaluation.G
-
-    def push(self, L: Factor) -> Push:
-        return measure(self.problem, L, self.width, self.source)
-
-    def evaluate(self, L: Factor, push: Push) -> _Evaluation:
-        problem = self.problem
-        weight = self.ceiling / self.share
-        exact = problem.loss(L, push.exact / self.share)
-        linear = problem.loss(L, weight * (push.total - np.vdot(L @ push.B, L)))  # with αh for each hinge
-        smooth = problem.loss(L, weight * push.smooth)
-        return _Evaluation(smooth, problem.gradient(weight * push.B), exact, 1 - linear / exact)
-
-    def prove(self, L: Factor, push: Push, bracket: Bracket) -> None:
-        """Report the bound that the slopes give. Weighted up, they could pass 1, and would give none."""
-        if self.share == 1:
-            bound = dual_bound(self.ceiling * push.total, self.ceiling * push.B, self.problem.mu)
-            bracket.prove(bound, partial(self._multipliers, L))
-
-    def _multipliers(self, L: Factor) -> Multipliers:
-        impostors, slopes = sloped_impostors(self.problem, L, self.width, self.source)
-        return as_multipliers(self.problem, impostors, self.ceiling * slopes)
-
-# %% ../../nbs/solvers/lmnn.ipynb #ec3fdbff
-_LONGEST_ROUND = 300  # steps; by then the set is stale
-_MOSTLY_SMOOTHING = 0.6  # of the gap; past this, even a perfect descent could not halve it
-
-
-def _descend_round(function: _SmoothedLoss, L: Factor, number: int, bracket: Bracket) -> Factor:
-    last: _Evaluation
-
-    def certified(L: Factor) -> tuple[float, np.ndarray]:
-        nonlocal last
-        push = function.push(L)
-        function.prove(L, push, bracket)
-        last = function.evaluate(L, push)
-        return last.smooth, last.G
-
-    def enough() -> bool:
-        gap = 1 - bracket.bound / last.exact
-        return gap < CLOSED * bracket.tol or last.smoothing_error > _MOSTLY_SMOOTHING * max(gap, bracket.tol)
-
-    return descend(certified, L, steps_in_round(number, _LONGEST_ROUND), bracket, enough)
-
 # %% ../../nbs/solvers/lmnn.ipynb #38b44c54
 _FIRST_WIDTH = 0.17  # of the margin; at the default tol, narrow enough that most fits seldom narrow it again
 _ALLOWED_OF_TOL = 0.5  # the smoothing error may take half of the final gap,
@@ -151,36 +89,89 @@ _FALLING_QUICKLY = 0.9  # the share of the loss that a round leaves; a smaller g
 _SETBACK = 3  # smoothing errors; a worse metric with a smaller gap than this is only the corner's doing
 
 
+_SINGLE_GAP = 0.005  # under this, a step gains less than single precision can see
+
+
+_LONGEST_ROUND = 300  # steps; by then the set is stale
+_LONGEST_WIDE_ROUND = 32  # and a factor of few rows needs others sooner
+_FAITHFUL = 0.05  # of the loss; if a set missed less, the metric has settled, and the next set is solved in one round
+
+
+class _Solver:
+    """The state that passes from one round to the next."""
+
+    def __init__(self, problem: Problem, L: Factor, bracket: Bracket, seed: int) -> None:
+        self.problem = problem
+        self.bracket = bracket
+        self.working = WorkingSet(problem, _SLACK, seed)
+        self.L = L[L.any(axis=1)]
+        self.least_trace = _LEAST_TRACE * np.vdot(L, L)
+        self.relative_widths = relative_widths(problem)
+        self.width = _FIRST_WIDTH
+        self.dtype: type = np.float32
+        self.loss_before = np.inf
+        self.settled = False
+        loss = SmoothedLoss(problem, self.width * self.relative_widths, ceiling=1.0)
+        self._note_scan(loss, self.working.renew(self.L, loss.widths, bracket))
+
+    def round(self, number: int) -> None:
+        bracket = self.bracket
+        self.width = _next_width(self.width, self.scanned.smoothing_error, bracket)
+        loss = SmoothedLoss(self.problem, self.width * self.relative_widths, slope_ceiling(self.problem, bracket))
+        end = self._descend(loss, self._steps(number))
+        self.L = end.L
+        push = self.working.renew_unless_flooded(self.L, loss.widths, bracket)
+        if push:
+            self._note_scan(loss, push)
+        self.settled = bool(push) and abs(1 - end.exact / self.scanned.exact) < _FAITHFUL
+        would_close = end.likely_bound >= (1 - bracket.tol) * bracket.objective
+        if not bracket.converged and end.likely_bound > bracket.bound and (would_close or bracket.done):
+            loss.prove(
+                end.bound_at, measure(self.problem, end.bound_at, loss.widths, self.source), self.source, bracket
+            )
+        if end.stalled or bracket.gap < _SINGLE_GAP:
+            self.dtype = float
+        if not push or (bracket.factor is not self.L and bracket.gap > _SETBACK * self.scanned.smoothing_error):
+            self.L = np.concatenate([self.L, bracket.factor]) / np.sqrt(2)  # the mean of the two metrics
+
+    def _steps(self, number: int) -> int:
+        if self.L.shape[1] > WIDE:
+            return steps_in_round(number, _LONGEST_WIDE_ROUND)
+        return _LONGEST_ROUND if self.settled else steps_in_round(number, _LONGEST_ROUND)
+
+    def _descend(self, loss: SmoothedLoss, steps: int) -> RoundEnd:
+        working = self.working
+        L = working_factor(self.L, self.G, self.least_trace)
+        falling = self.bracket.objective < _FALLING_QUICKLY * self.loss_before
+        self.loss_before = self.bracket.objective
+        if working.share < 1 and not falling:
+            self.source: Source = self.problem.triplets.impostors
+            return descend_round(loss, loss.push_of_all, float, L, steps, self.bracket)
+        self.source = working.frozen()
+        packed = PackedSet(self.problem, working.impostors, loss.widths, len(L), self.dtype)
+        return descend_round(replace(loss, share=working.share), packed.push, self.dtype, L, steps, self.bracket)
+
+    def _note_scan(self, loss: SmoothedLoss, push: Push) -> None:
+        loss.prove(self.L, push, self.problem.triplets.impostors, self.bracket)
+        self.scanned = loss.evaluate(self.L, in_factor(push, self.L))
+        self.G = self.problem.gradient(loss.ceiling * push.B) / (1 - self.problem.mu)  # that of the pull is I
+
+
 def solve_by_working_set(problem: Problem, L: Factor, bracket: Bracket, seed: int = 0) -> None:
     """L-BFGS on the smoothed loss of a working set, with a scan of all the triplets between rounds."""
-    working = WorkingSet(problem, _SLACK, seed)
-
-    def scan(L: Factor, width: float, ceiling: float) -> _Evaluation:
-        on_all = _SmoothedLoss(problem, problem.triplets.impostors, width, ceiling)
-        push = working.renew(L, width, bracket)
-        on_all.prove(L, push, bracket)
-        return on_all.evaluate(L, push)
-
-    width = _FIRST_WIDTH
-    least_trace = _LEAST_TRACE * np.vdot(L, L)
-    loss_before = np.inf
-    scanned = scan(L, width, ceiling=1.0)
+    solver = _Solver(problem, L, bracket, seed)
     for number in bracket.rounds():
-        width = _next_width(width, scanned.smoothing_error, bracket)
-        ceiling = _ceiling(problem, bracket)
-        if working.share == 1 or bracket.objective < _FALLING_QUICKLY * loss_before:
-            function = _SmoothedLoss(problem, working.frozen(), width, ceiling, working.share)
-        else:
-            function = _SmoothedLoss(problem, problem.triplets.impostors, width, ceiling)
-        loss_before = bracket.objective
-        L = regain_rank(L, scanned.G / (1 - problem.mu), least_trace)
-        L = _descend_round(function, L, number, bracket)
-        scanned = scan(L, width, ceiling)
-        if bracket.factor is not L and bracket.gap > _SETBACK * scanned.smoothing_error:
-            L = np.concatenate([L, bracket.factor]) / np.sqrt(2)  # the mean of the two metrics
+        solver.round(number)
+    rank, d = bracket.factor.shape
+    bracket.factor = np.pad(bracket.factor, [(0, max(0, d - rank)), (0, 0)])
 
 # %% ../../nbs/solvers/lmnn.ipynb #8602d9b2
 _REFINING_STEPS = 15  # in a round; a cut factor moves far at first, and soon outruns its set
+
+
+def _value_and_gradient(loss: SmoothedLoss, packed: PackedSet, L: Factor) -> tuple[float, np.ndarray]:
+    evaluation = loss.evaluate(L, packed.push(L))
+    return evaluation.smooth, evaluation.gradient
 
 
 def refine_factor(problem: Problem, L: Factor, tracker: Tracker, seed: int = 0) -> None:
@@ -188,6 +179,7 @@ def refine_factor(problem: Problem, L: Factor, tracker: Tracker, seed: int = 0) 
     working = WorkingSet(problem, _SLACK, seed)
     working.renew(L, _FIRST_WIDTH, tracker)
     for _ in tracker.rounds():
-        function = _SmoothedLoss(problem, working.frozen(), _FIRST_WIDTH, _ceiling(problem, tracker), working.share)
-        L = descend(function, L, _REFINING_STEPS, tracker)
+        loss = SmoothedLoss(problem, _FIRST_WIDTH, slope_ceiling(problem, tracker), working.share)
+        packed = PackedSet(problem, working.impostors, _FIRST_WIDTH, len(L))
+        L = descend_by_factor(partial(_value_and_gradient, loss, packed), L, _REFINING_STEPS, tracker)
         working.renew(L, _FIRST_WIDTH, tracker)

@@ -60,8 +60,9 @@ def space_for_targets(X: Rows, labels: Labels, copy_of: np.ndarray) -> Rows:
     asked = np.unique(np.linspace(0, len(distinct) - 1, affordable).astype(int))
 
     def errors(Z: Rows) -> float:
-        own = nearest(Z[distinct], labels[distinct], 1, same=True, of=asked).distances
-        other = nearest(Z[distinct], labels[distinct], 1, same=False, of=asked).distances
+        rows = Z[distinct]
+        own = nearest(rows, labels[distinct], 1, same=True, of=asked).distances
+        other = nearest(rows, labels[distinct], 1, same=False, of=asked, within=own[:, 0]).distances
         # A tie is half an error. Whole numbers tie often and standardised ones do not, so a whole error would be unfair.
         return float((other < own).sum() + (other == own).sum() / 2)
 
