@@ -47,7 +47,7 @@ def _split(rivals: list[Weighted], centre: np.ndarray, n_far: int) -> tuple[list
     is_far = np.zeros(len(squares), bool)
     is_far[candidates[np.argpartition(squares[candidates], -n_far)[-n_far:]]] = True
     marked = list(zip(rivals, np.split(is_far, np.cumsum([len(each.rows) for each in rivals[:-1]])), strict=True))
-    others = parallel_map(lambda pair: pair[0].take(~pair[1]) if pair[1].any() else pair[0], marked)
+    others = parallel_map(lambda pair: pair[0].where(~pair[1]) if pair[1].any() else pair[0], marked)
     return list(others), joined(*(each.take(np.flatnonzero(own)) for each, own in marked))
 
 

@@ -30,6 +30,10 @@ class Weighted(NamedTuple):
     def take(self, which: np.ndarray | slice) -> "Weighted":
         return Weighted(self.rows[which], self.weights[which])
 
+    def where(self, keep: np.ndarray) -> "Weighted":
+        """As `take` with a mask, in under half the time."""
+        return Weighted(self.rows.compress(keep, axis=0), self.weights[keep])
+
     def in_blocks(self) -> list["Weighted"]:
         """Views of the rows, each worth a thread's while."""
         return [self.take(rows) for rows in blocks(len(self.rows), BLOCK_ROWS)]

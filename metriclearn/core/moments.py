@@ -97,6 +97,31 @@ def merge_moments(a: Moments, b: Moments, sign: int = 1) -> Moments:
     )
 
 # %% ../../nbs/core/moments.ipynb #124b63f4
+_CACHED_ROWS = 256  # of a narrow table, these stay in a core's nearest cache
+_FEW_COLUMNS = 16  # for no more, BLAS spends longer in packing the columns than plain loops do in multiplying them
+
+
+@kernel
+def _transpose(X: Rows, columns: np.ndarray) -> None:
+    for start in range(0, len(X), _CACHED_ROWS):
+        rows = X[start : start + _CACHED_ROWS]
+        for index in range(X.shape[1]):
+            column = columns[index, start : start + _CACHED_ROWS]
+            for i in range(len(rows)):
+                column[i] = rows[i, index]
+
+
+@kernel
+def _fill_products(columns: np.ndarray, products: np.ndarray) -> None:
+    """`columns @ columns.T`."""
+    for first in range(len(columns)):
+        for second in range(first + 1):
+            total = 0.0
+            for i in range(columns.shape[1]):
+                total += columns[first, i] * columns[second, i]
+            products[first, second] = products[second, first] = total
+
+
 @kernel
 def _centre_columns(columns: np.ndarray, shares: np.ndarray, mean: np.ndarray, squares: np.ndarray) -> None:
     """Fill in each column's `mean` and each row's squared length; overwrite `columns` with deviations times √shares."""
@@ -117,16 +142,25 @@ def _centre_columns(columns: np.ndarray, shares: np.ndarray, mean: np.ndarray, s
 
 @np.errstate(over="ignore", invalid="ignore")
 def _of_block(X: Rows, weights: np.ndarray) -> Moments:
-    columns = X.T.copy()
+    d = X.shape[1]
+    with_squares = np.empty((d + 1, len(X)))
+    columns = with_squares[:d]
+    _transpose(np.ascontiguousarray(X, dtype=float), columns)
     weight = float(weights.sum())
     shares = weights / weight
     lower = columns.min(axis=1)
     upper = columns.max(axis=1)
-    mean = np.empty(len(columns))
+    mean = np.empty(d)
     squares = np.zeros(len(X))
     _centre_columns(columns, shares, mean, squares)
-    squares *= np.sqrt(shares)
-    return Moments(len(X), weight, mean, columns @ columns.T, columns @ squares, float(squares @ squares), lower, upper)
+    np.multiply(squares, np.sqrt(shares), out=with_squares[d])
+    if d > _FEW_COLUMNS:
+        products = with_squares @ with_squares.T
+    else:
+        products = np.empty((d + 1, d + 1))
+        _fill_products(with_squares, products)
+    covariance = products[:d, :d].copy()
+    return Moments(len(X), weight, mean, covariance, products[d, :d].copy(), float(products[d, d]), lower, upper)
 
 
 def moments_of(X: Rows, weights: np.ndarray) -> Moments:

@@ -25,7 +25,7 @@ from sklearn.utils import check_array
 
 from .aliases import ColumnLike, Rows, TableLike
 from .reporting import DataWarning, warn
-from .runtime import BLOCK_ROWS, blocks, require_memory
+from .runtime import BLOCK_ROWS, blocks, parallel_map, require_memory
 
 # %% ../../nbs/core/tables.ipynb #4fd51796
 def _in_narwhals(data: Any) -> Any:
@@ -143,7 +143,7 @@ class Table:
         X = check_array(
             numbers, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_rows, input_name=self.name
         )
-        if not np.isfinite(X).all():
+        if not all(parallel_map(lambda rows: np.isfinite(X[rows]).all(), blocks(len(X), 4 * BLOCK_ROWS))):
             row, column = np.argwhere(~np.isfinite(X))[0]
             fault = "NaN" if np.isnan(X[row, column]) else "infinity"
             raise ValueError(

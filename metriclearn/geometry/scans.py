@@ -27,11 +27,11 @@ def _distance(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
 
 
 @subkernel
-def _may_pair(ours: np.ndarray, a: int, theirs: np.ndarray, b: int, same: bool) -> bool:
+def _may_pair(our_least: int, our_greatest: int, least: int, greatest: int, same: bool) -> bool:
     """Whether patches with these ranges of classes may hold a pair of the same class, or of different ones."""
     if same:
-        return ours[a, 0] <= theirs[b, 1] and theirs[b, 0] <= ours[a, 1]
-    return not ours[a, 0] == ours[a, 1] == theirs[b, 0] == theirs[b, 1]
+        return our_least <= greatest and least <= our_greatest
+    return not our_least == our_greatest == least == greatest
 
 
 @kernel
@@ -43,7 +43,7 @@ def _meetings(rows: Patches, farthest: np.ndarray, first: int, last: int, out: P
     count = 0
     for a in range(first, last):
         for b in range(a, len(farthest)):
-            if _may_pair(classes, a, classes, b, False):
+            if _may_pair(classes[a, 0], classes[a, 1], classes[b, 0], classes[b, 1], False):
                 apart = extents[a] + extents[b] + max(farthest[a], farthest[b])
                 if _distance(centres, a, centres, b) <= apart**2:
                     out[count, 0] = a
@@ -271,12 +271,7 @@ def _nearest(
     waiting = np.empty(len(rows.extents), np.int64)
     apart = np.empty(len(rows.extents))
     for a in range(first, last):
-        n_waiting = 0
-        for b in range(len(waiting)):
-            if _may_pair(asked.classes, a, rows.classes, b, same):
-                apart[b] = np.sqrt(_distance(asked.centres, a, rows.centres, b))
-                waiting[n_waiting] = b
-                n_waiting += 1
+        n_waiting = _candidates(asked.classes, asked.centres, a, rows.classes, rows.centres, same, waiting, apart)
         while n_waiting:
             farthest = 0.0
             for i in range(asked.starts[a], asked.starts[a + 1]):
@@ -292,6 +287,27 @@ def _nearest(
                     distance = _distance(asked.exact, asked.numbers[i], rows.exact, rows.numbers[j])
                     if distance <= best.distances[i, -1]:
                         _offer(best, i, distance, (np.int64(rows.labels[j]) << _NUMBER_BITS) + rows.numbers[j])
+
+
+@subkernel
+def _candidates(
+    our_classes: np.ndarray,
+    our_centres: np.ndarray,
+    a: int,
+    classes: np.ndarray,
+    centres: np.ndarray,
+    same: bool,
+    waiting: np.ndarray,
+    apart: np.ndarray,
+) -> int:
+    """List the patches that may hold neighbours for patch `a`, and how far apart their centres are; return how many."""
+    count = 0
+    for b in range(len(classes)):
+        if _may_pair(our_classes[a, 0], our_classes[a, 1], classes[b, 0], classes[b, 1], same):
+            apart[b] = np.sqrt(_distance(our_centres, a, centres, b))
+            waiting[count] = b
+            count += 1
+    return count
 
 
 @subkernel
