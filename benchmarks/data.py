@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn import datasets
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 
 
@@ -62,6 +64,18 @@ def blobs(n: int, k: int = 10, d: int = 10, spread: float = 1.5, seed: int = 0) 
     X = rng.standard_normal((n, d))
     X += centres[y]
     return X, y
+
+
+def documents(n: int, n_words: int, k: int = 20, length: int = 150) -> tuple[sparse.csr_array, np.ndarray]:
+    """TF-IDF of texts whose words follow Zipf's law, and their topics. A topic gives a few words an order of its own."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(k, size=n)
+    chances = 1 / (10 + np.arange(n_words))
+    ranks = rng.choice(n_words, (n, length), p=chances / chances.sum())
+    orders = rng.permuted(np.tile(np.arange(n_words), (k, 1)), axis=1)
+    words = np.where(rng.random(ranks.shape) < 0.15, orders[y[:, None], ranks], ranks)
+    counts = sparse.csr_array((np.ones(words.size), (np.repeat(np.arange(n), length), words.ravel())), (n, n_words))
+    return TfidfTransformer().fit_transform(counts), y
 
 
 def generated(n: int, d: int, k: int = 10, spread: float = 0.5) -> Split:

@@ -43,6 +43,18 @@ def front_door(name, n_rows, n_columns):
     return {"fit_seconds": time.perf_counter() - began}
 
 
+def sparse_neighbours(learn, n_rows, n_columns):
+    """The error of five neighbours on 2,000 more rows. Making the rows counts towards the time and the memory."""
+    from data import documents
+    from sklearn.neighbors import KNeighborsClassifier
+
+    from metriclearn import AutoMetric
+
+    X, y = documents(n_rows + 2000, n_columns)
+    Z = AutoMetric(progress=False).fit(X[:n_rows], y[:n_rows]).transform(X) if learn else X
+    return {"error": 100 * (1 - KNeighborsClassifier(5).fit(Z[:n_rows], y[:n_rows]).score(Z[n_rows:], y[n_rows:]))}
+
+
 def pylmnn(X, y, targets):
     sys.modules["pylmnn.bayesopt"] = SimpleNamespace(find_hyperparams=None)  # unused, and needs GPy
     from pylmnn import LargeMarginNearestNeighbor
@@ -143,6 +155,22 @@ def decode(path, k):
     return {"centres": CompressiveKMeans(k, progress=False).fit_sketch(Sketch.load(path)).cluster_centers_}
 
 
+def decode_each_chunk(X, k, warm_start):
+    """The median time to decode after each of nine more chunks, each a fiftieth of the rows so far."""
+    import time
+
+    from metriclearn import CompressiveKMeans
+
+    first, *chunks = np.split(X, len(X) * np.arange(50, 59) // 59)
+    model, times = CompressiveKMeans(k, warm_start=warm_start, progress=False).fit(first), []
+    for chunk in chunks:
+        model.partial_fit(chunk)
+        began = time.perf_counter()
+        centres = model.cluster_centers_
+        times.append(time.perf_counter() - began)
+    return {"centres": centres, "decoding_seconds": np.median(times)}
+
+
 def k_means(X, k, n_init, sample=None):
     from sklearn.cluster import KMeans
 
@@ -174,13 +202,13 @@ def pycle(X, k):
     return {"centres": compressive_learning.CLOMPR("k-means", values, features, k, bounds)[1]}
 
 
-def mixture(X, k, compressive):
+def mixture(X, k, compressive, **options):
     from sklearn.mixture import GaussianMixture
 
     from metriclearn import CompressiveGaussianMixture
 
     model = CompressiveGaussianMixture(k, progress=False) if compressive else GaussianMixture(k, random_state=0)
-    model.set_params(covariance_type="diag").fit(X)
+    model.set_params(covariance_type="diag", **options).fit(X)
     return {"weights": model.weights_, "means": model.means_, "variances": model.covariances_}
 
 

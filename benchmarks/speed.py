@@ -141,14 +141,19 @@ def clustering(folder: Folder, peer) -> Iterator[dict]:
         "KMeans, 1 start": partial(measure, "k_means", n_init=1),
         "MiniBatchKMeans": partial(measure, "mini_batch_k_means"),
         "KMeans on 10,000 rows": partial(measure, "k_means", n_init=10, sample=10_000),
+        "faiss": partial(peer, "faiss_k_means", seed=0),
     }.items():
         yield row("k-means", method, fit := run(**given), error=judge.squared_error(held_out, fit["centres"]))
     few = {**given, "X": given["X"][:200_000]}  # pycle would need minutes to sketch them all
     for method, fit in [("metriclearn", measure("compressive_k_means", **few)), ("pycle", peer("pycle", **few))]:
         error = {"error": judge.squared_error(held_out, fit["centres"])} if "centres" in fit else {}
         yield row("k-means, 200,000 rows", method, fit, **error)
-    for method in ("metriclearn", "GaussianMixture"):
-        fit = measure("mixture", compressive=method == "metriclearn", **given)
+    for method, options in {
+        "metriclearn": {"compressive": True},
+        "metriclearn, structured": {"compressive": True, "structured": True},
+        "GaussianMixture": {"compressive": False},
+    }.items():
+        fit = measure("mixture", **options, **given)
         yield row(
             "mixture", method, fit, nats=judge.log_density(held_out, fit["weights"], fit["means"], fit["variances"])
         )
@@ -190,6 +195,20 @@ def release(folder: Folder, peer) -> Iterator[dict]:
                 yield row(f"decode {k} clusters of 10 columns", method, fit, error=error)
 
 
+def following(folder: Folder, peer) -> Iterator[dict]:
+    for k in (10, 60):
+        for method, warm_start in [("afresh", False), ("warm_start=True", True)]:
+            fit = measure("decode_each_chunk", X=blobs(1_180_000, k)[0], k=k, warm_start=warm_start)
+            error = judge.squared_error(blobs(500_000, k, seed=1)[0], fit["centres"])
+            yield row(f"{k} clusters of 10 columns", method, {"seconds": fit["decoding_seconds"]}, error=error)
+
+
+def wide_sparse(folder: Folder, peer) -> Iterator[dict]:
+    for method, learn in [("cosine on all the columns", False), ("AutoMetric()", True)]:
+        run = measure("sparse_neighbours", learn=learn, n_rows=20_000, n_columns=50_000)
+        yield row("20,000 × 50,000", method, run, error=run["error"])
+
+
 def growth(folder: Folder, peer) -> Iterator[dict]:
     for n in (10**7, 10**8):
         yield row("stream", "Sketch", measure("stream", n=n), rows=n)
@@ -229,8 +248,9 @@ def start_up(folder: Folder, peer) -> Iterator[dict]:
     yield {"case": "import, after scikit-learn", "method": "metriclearn", "seconds": float(np.median(imports))}
 
 
-OF_METRICS = (lmnn, lmnn_large, release_lmnn, scans, pgdm, dml_eig, pairs_large)
-SUITES = {suite.__name__: suite for suite in (*OF_METRICS, kernels, clustering, release, growth, start_up)}
+OF_METRICS = (lmnn, lmnn_large, release_lmnn, scans, pgdm, dml_eig, pairs_large, wide_sparse)
+OF_SKETCHES = (clustering, release, following)
+SUITES = {suite.__name__: suite for suite in (*OF_METRICS, *OF_SKETCHES, kernels, growth, start_up)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -46,6 +46,7 @@ website:
           - tasks/encoding.ipynb
           - tasks/columns.ipynb
           - tasks/raw.ipynb
+          - tasks/wide_sparse.ipynb
           - tasks/leaks.ipynb
           - tasks/intake.ipynb
           - tasks/units.ipynb
@@ -68,6 +69,7 @@ website:
           - compressive/decoder.ipynb
           - compressive/lloyd.ipynb
           - compressive/em.ipynb
+          - compressive/following.ipynb
           - compressive/doubts.ipynb
           - compressive/noise.ipynb
           - compressive/clomp.ipynb
@@ -108,6 +110,7 @@ website:
           - solvers/pola.ipynb
           - solvers/gaussians.ipynb
           - solvers/gaussian_steps.ipynb
+          - solvers/warm.ipynb
           - methods/kernel_ridge.ipynb
           - methods/cosine.ipynb
       - section: Supervision

@@ -8,6 +8,7 @@ __all__ = ['ample_size', 'SketchKeeper', 'matching_order', 'DecodedOnDemand', 'S
 # %% ../../nbs/compressive/estimator.ipynb #5e7848f1
 import copy
 from collections.abc import Callable
+from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -16,10 +17,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .decoder import stand_ins
 from .doubts import AMPLE_SIZE, warn_if_unreliable
+from .following import Trail
 from .lloyd import Proxy
 from .recipe import only_reordered
 from .sketching import Sketch, summary_of
@@ -133,6 +135,7 @@ def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:
 # %% ../../nbs/compressive/estimator.ipynb #82f1f625
 _Model = TypeVar("_Model")
 _NOT_OF_THE_MODEL = ("metric", "n_jobs", "progress")  # the sketch holds the first, and the others change no result
+_libraries = cache(ThreadpoolController)  # finding them anew would take a third as long as a warm decoding
 
 
 class DecodedOnDemand(Estimator):
@@ -157,6 +160,7 @@ class SketchModel(SketchKeeper, DecodedOnDemand, Generic[_Model]):
     _labels_of: Callable[[_Model, Rows], np.ndarray]
     _reordered: Callable[[_Model, np.ndarray], _Model]
     _settings: dict[str, Any]  # as they were when the sketch last changed
+    _trail: Trail | None = None  # for a warm start
     _last_centres: Rows | None = None  # of the last decoding, and not relative to the origin, which moves
 
     def fit(self, X: DataLike, y: object = None, sample_weight: WeightsLike | None = None) -> Self:
@@ -246,6 +250,7 @@ class SketchModel(SketchKeeper, DecodedOnDemand, Generic[_Model]):
                 as_fitted = copy.copy(self)
                 as_fitted.__dict__.update(self._settings)
                 self._model = as_fitted._new_model()
+                self._trail = as_fitted._trail
                 self._note_centres()
             return self._model
 
@@ -256,7 +261,7 @@ class SketchModel(SketchKeeper, DecodedOnDemand, Generic[_Model]):
                 f"{self._count_name}={k} is more than the rows in the sketch (n_samples={self.sketch_.count})."
             )
         warn_if_unreliable(summary_of(self.sketch_), k)
-        with threads(self.n_jobs), threadpool_limits(thread_count(self.n_jobs), "openmp"):
+        with threads(self.n_jobs), _libraries().limit(limits=thread_count(self.n_jobs), user_api="openmp"):
             model = self._decode(k, as_seed(self.random_state))
         if self._last_centres is None:
             return model

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
+from sklearn.utils.extmath import row_norms
 
 from .decoder import enough_rows
 from .summary import Summary, Weighted, joined
@@ -71,7 +72,7 @@ _REACH = 1e6  # median lengths: squared, it outweighs a billion ordinary rows an
 
 def drawn_in(proxy: Proxy) -> Proxy:
     """The proxy with no row so far out that it takes the others' digits."""
-    lengths = np.linalg.norm(proxy.rows, axis=1)
+    lengths = row_norms(proxy.rows)
     reach = _REACH * np.median(lengths[lengths > 0]) if lengths.any() else np.inf
     if lengths.max() <= reach:
         return proxy

@@ -13,8 +13,10 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, DensityMixin, TransformerMixin
 from sklearn.mixture import GaussianMixture
 from sklearn.utils import Tags
+from sklearn.utils.extmath import row_norms
 
 from .clomp import clomp
+from .decoder import recovered_stand_ins
 from metriclearn.compressive.doubts import (
     FAR_ROWS,
     warn_if_axes_are_thin,
@@ -26,6 +28,7 @@ from .em import fitted_mixture, unit_mixture
 from .em import identity_em as identity_em
 from .estimator import SketchModel
 from .far import whole_moments
+from .following import follow, fresh_trail
 from .lloyd import Proxy, finishing_rows, k_means
 from .sketching import summary_of
 from .summary import Summary
@@ -33,7 +36,7 @@ from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, We
 from ..core.chunks import is_one_table
 from ..core.estimators import all_or_nothing
 from ..core.reporting import warn
-from ..core.validation import check_choice
+from ..core.validation import check_choice, check_switch
 
 # %% ../../nbs/compressive/mixtures.ipynb #efe7ac58
 _all_ = ["identity_em"]  # the first release had it here, and the table of old paths would import this module too early
@@ -50,12 +53,12 @@ class _Centres(NamedTuple):
         return (np.sum(self.centres**2, axis=1) / 2 - rows @ self.centres.T).argmin(axis=1).astype(np.int32)
 
     def squared_errors(self, rows: Rows) -> np.ndarray:
-        return np.sum((rows - self.centres[self.nearest(rows)]) ** 2, axis=1)
+        return row_norms(rows - self.centres.take(self.nearest(rows), axis=0), squared=True)
 
 
 def _inertia(summary: Summary, proxy: Proxy, centres: Rows) -> float:
     errors = proxy.shares * _Centres(centres, 0).squared_errors(proxy.rows)
-    if variance := proxy.drawn.var(axis=0).sum():
+    if variance := row_norms(proxy.drawn, squared=True).mean():  # they are measured from their mean
         errors[: proxy.n_drawn] *= np.trace(summary.require_rows().covariance) / variance
     return float(whole_moments(summary).weight * errors.sum())
 
@@ -81,6 +84,9 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         "auto" needs no scale. "clomp" is the published algorithm, and needs a well-chosen scale.
     n_init : int, default=4
         Runs of the decoder.
+    warm_start : bool, default=False
+        Decode from the last result while the sketch has changed little, which is far quicker, and else afresh.
+        The centres then depend slightly on when they were read. `solver="clomp"` always starts afresh.
     n_jobs : int, optional
         Threads. By default, all the cores that the process may use.
     progress : bool, default=True
@@ -121,6 +127,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         structured: bool = False,
         solver: str = "auto",
         n_init: int = 4,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         progress: bool = True,
         random_state: SeedLike = 0,
@@ -133,6 +140,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         self.structured = structured
         self.solver = solver
         self.n_init = n_init
+        self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.progress = progress
         self.random_state = random_state
@@ -191,10 +199,25 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def _reordered(self, model: _Centres, order: np.ndarray) -> _Centres:
         return model._replace(centres=model.centres[order])
 
+    def _checked_k(self) -> int:
+        check_switch(self.warm_start, "warm_start")
+        return super()._checked_k()
+
+    def _stand_ins_and_centres(self, summary: Summary, k: int, seed: int) -> tuple[Proxy, Rows]:
+        if self.warm_start and self._trail and (followed := follow(self._trail, summary, k, seed)):
+            proxy, centres, self._trail = followed
+            return proxy, centres
+        rows, recovered = recovered_stand_ins(
+            summary, k, use="k-means", wanted=finishing_rows(k), n_runs=self.n_init, seed=seed, progress=self.progress
+        )
+        proxy = Proxy.of(summary, rows)
+        centres = proxy.means(k_means(proxy, k, seed), k)
+        self._trail = fresh_trail(summary, recovered, proxy, centres) if self.warm_start and recovered else None
+        return proxy, centres
+
     def _decode(self, k: int, seed: int) -> _Centres:
         summary = summary_of(self.sketch_)
-        proxy = self._proxy(summary, k, seed, wanted=finishing_rows(k))
-        centres = proxy.means(k_means(proxy, k, seed), k)
+        proxy, centres = self._stand_ins_and_centres(summary, k, seed)
         best = _inertia(summary, proxy, centres)
         if self.solver == "auto":
             warn_if_unresolved(summary, centres, proxy.drawn)

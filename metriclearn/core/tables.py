@@ -186,7 +186,7 @@ class Table:
 
     def _numbers(self, first_row: int) -> np.ndarray:
         if isinstance(self.cells, sparse.csr_array):
-            advice = "Reduce its columns first, with sklearn.decomposition.TruncatedSVD."
+            advice = "Use AutoMetric, which needs no such copy, or reduce its columns with sklearn.decomposition.TruncatedSVD."
             require_memory(8.0 * len(self) * self.width, f"A dense copy of {self.name}", advice)
             return self.cells.toarray()
         if not isinstance(self.cells, nw.DataFrame):

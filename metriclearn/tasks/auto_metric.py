@@ -24,6 +24,7 @@ from ..core.runtime import threads
 from ..core.saving import entries_of, numbers_in, restored, under
 from ..core.tables import Table, in_memory, is_dask, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count
+from ..geometry.sparse import Reduction
 from ..metric.base import Inputs
 from ..metric.cosine_adapter import declared_precision, sphere_inputs, warn_of_zero_rows
 from ..metric.learner import Supervised
@@ -39,6 +40,7 @@ from .candidates import Candidate, Goal, Map, Space, Trial, candidates_for, spac
 from .columns import Quantity
 from .encoding import Encoding
 from .leaks import warn_of_leaks
+from .wide_sparse import encoding_of_axes, is_wide_and_sparse, reduced, reduction_of
 
 # %% ../../nbs/tasks/auto_metric.ipynb #2f74f569
 _MOST_TRIED = 3000  # rows; they show a lead of about a hundredth in R²
@@ -90,7 +92,8 @@ class AutoMetric(Supervised):
     """The metric that does best on held-out rows of a raw table, or the baseline if nothing clearly beats it.
 
     The table may hold numbers, booleans, categories, dates, vectors, gaps and fill values. Ids, free text and constants are
-    left out. The baseline is standardised columns, or cosine for an embedding.
+    left out. The baseline is standardised columns, or cosine for an embedding. A sparse matrix of over 1,000 columns, such
+    as TF-IDF, is reduced to 512 axes without a dense copy, and those are taken for an embedding.
 
     Parameters
     ----------
@@ -141,6 +144,7 @@ class AutoMetric(Supervised):
 
     report_: pd.DataFrame
     learner_: Supervised | None
+    _reduction: Reduction | None = None
     _encoding: Encoding
     _space: Space
     _map: Map
@@ -208,9 +212,17 @@ class AutoMetric(Supervised):
         return pd.DataFrame(self._in_space(self._opened(X)), index=index, columns=self._encoding.names)
 
     def _learn_columns(self, table: Table) -> Rows:
-        self._encoding = Encoding.of(table)
         names = table.names and tuple(map(str, table.labels))
-        check_header(self, names, len(table.labels) or table.width, reset=True)
+        n_columns = len(table.labels) or table.width
+        if is_wide_and_sparse(table):
+            wanted = None if self.n_components is None else check_count(self.n_components, "n_components")
+            self._reduction = reduction_of(table, wanted, as_seed(self.random_state))
+            table = reduced(table, self._reduction)
+            self._encoding = encoding_of_axes(table)
+        else:
+            self._reduction = None
+            self._encoding = Encoding.of(table)
+        check_header(self, names, n_columns, reset=True)
         width = len(self._encoding.weights)
         if self.n_components is not None and check_count(self.n_components, "n_components") > width:
             raise ValueError(
@@ -255,9 +267,11 @@ class AutoMetric(Supervised):
             return given
         if points.shape[2] != self.n_features_in_:
             raise ValueError(f"The points of {name} have {points.shape[2]} columns, but X has {self.n_features_in_}.")
-        return self._encoding.encode(open_table(points.reshape(-1, points.shape[2]), name)).reshape(
-            *points.shape[:2], -1
-        )
+        table = self._reduced(open_table(points.reshape(-1, points.shape[2]), name))
+        return self._encoding.encode(table).reshape(*points.shape[:2], -1)
+
+    def _reduced(self, table: Table) -> Table:
+        return table if self._reduction is None else reduced(table, self._reduction)
 
     def _opened(self, X: TableLike) -> Table:
         return open_for(self, as_rows(X) if hasattr(X, "iloc") else X)  # one row of a frame is a table too
@@ -269,7 +283,7 @@ class AutoMetric(Supervised):
         by_name = self._by_name(table)
         if not by_name:
             check_header(self, table.names, len(table.labels) or table.width, reset=False)
-        return self._encoding.encode(table, by_name)
+        return self._encoding.encode(self._reduced(table), by_name)
 
     def _in_space(self, table: Table) -> Rows:
         if not len(table):
@@ -313,12 +327,17 @@ class AutoMetric(Supervised):
         space = {"weights": self._space.weights, "unit_rows": self._space.unit_rows}
         fitted = {"mean": self._map.mean, "on_sphere": self._map.on_sphere, "report": report_as_json(self.report_)}
         learner = {} if self.learner_ is None else entries_of(self.learner_, "learner.")
+        if self._reduction is not None:
+            space |= {"sparse_columns": self._reduction.columns, "sparse_axes": self._reduction.axes}
         return {**super()._entries(), "encoding": self._encoding.as_json(), **space, **fitted, **learner}
 
     def _restore(self, entries: Entries) -> None:
         super()._restore(entries)
         self._encoding = Encoding.from_json(entries["encoding"])
         width = len(self._encoding.weights)
+        if "sparse_axes" in entries:
+            columns = numbers_in(entries, "sparse_columns", None)
+            self._reduction = Reduction(columns, numbers_in(entries, "sparse_axes", len(columns), width))
         space = Space("", numbers_in(entries, "weights", width), entries["unit_rows"])
         self._keep(space, Map(numbers_in(entries, "mean", width), self.components_, entries["on_sphere"]))
         self.report_ = report_from_json(entries["report"])
