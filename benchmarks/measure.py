@@ -69,7 +69,7 @@ def _work(folder: Path) -> None:
     signal.signal(signal.SIGALRM, _stop)
     times: list[float] = []
     try:
-        while len(times) < 7 and sum(times) < 5:  # a short call gets its best of several
+        while len(times) < 7 and sum(times) < 3:  # a short call gets its best of several
             signal.alarm(limit)
             began = time.perf_counter()
             results = getattr(methods, method)(**arguments)

@@ -856,6 +856,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                  'metriclearn/geometry/sparse.py'),
                                              'metriclearn.geometry.sparse.Reduction.of': ( 'geometry/sparse.html#reduction.of',
                                                                                            'metriclearn/geometry/sparse.py'),
+                                             'metriclearn.geometry.sparse._of_unit_length': ( 'geometry/sparse.html#_of_unit_length',
+                                                                                              'metriclearn/geometry/sparse.py'),
                                              'metriclearn.geometry.sparse.column_shares': ( 'geometry/sparse.html#column_shares',
                                                                                             'metriclearn/geometry/sparse.py')},
             'metriclearn.geometry.tiles': { 'metriclearn.geometry.tiles.AllPairs': ( 'geometry/tiles.html#allpairs',

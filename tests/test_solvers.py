@@ -131,6 +131,13 @@ def test_lmnn_proves_its_bound_on_wide_rows(n_classes, monkeypatch):
     assert model.certificate_.objective == pytest.approx((near.sum() + push.sum()) / 2)
 
 
+def test_lmnn_takes_triplets_whose_anchor_is_its_own_nearer_row():
+    triplets = np.random.default_rng(0).integers(len(X), size=(60, 3))
+    triplets = triplets[(triplets[:, 2:] != triplets[:, :2]).all(axis=1)]
+    triplets[::2, 1] = triplets[::2, 0]
+    check(LMNN(ridge=0, tol=1e-4).fit(X, triplets=triplets), oracles.lmnn(X, triplets))
+
+
 def test_lmnn_finds_the_optimum_when_a_few_targets_are_far_off():
     X, y = oracles.classes(3, n=45)
     X[:2] *= 30

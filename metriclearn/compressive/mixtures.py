@@ -86,7 +86,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         Runs of the decoder.
     warm_start : bool, default=False
         Decode from the last result while the sketch has changed little, which is far quicker, and else afresh.
-        The centres then depend slightly on when they were read. `solver="clomp"` always starts afresh.
+        That holds for `fit` too. The centres then depend slightly on when they were read. `solver="clomp"` always starts afresh.
     n_jobs : int, optional
         Threads. By default, all the cores that the process may use.
     progress : bool, default=True

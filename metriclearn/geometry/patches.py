@@ -16,8 +16,8 @@ from ..core.runtime import blocks, kernel, parallel_map
 
 # %% ../../nbs/geometry/patches.ipynb #c7799767
 PATCH = 128  # rows at most; smaller patches rule out more pairs, but their products are too small to be fast
-_SAMPLED = 48  # rows that choose a cut
-_POWER_STEPS = 3
+_SAMPLED = 48  # rows that choose a cut; any fair direction will do, since a poor cut costs only time
+_POWER_STEPS = 3  # these find the first axis if it stands out, and otherwise it hardly matters
 
 
 @kernel
@@ -92,7 +92,7 @@ class Patches(NamedTuple):
     numbers: np.ndarray  # where each row stands in the caller's array
     labels: Labels
     exact: Rows  # in the caller's order
-    rough: np.ndarray  # less the origin, in single precision
+    rough: np.ndarray  # less the origin, times the scale, in single precision
     norms: np.ndarray  # squared norms of `rough`, shrunk by 1 - γ
     starts: np.ndarray  # of each patch, and the end of the last
     classes: np.ndarray  # the least and the greatest label in each
@@ -117,7 +117,7 @@ def _fill(patches: Patches, rough: np.ndarray, gamma: float, first: int, last: i
                 patches.rough[row, column] = value
                 centre[column] += value
                 norm += np.float64(value) ** 2
-            patches.norms[row] = (1 - gamma) * norm
+            patches.norms[row] = (1 - gamma) * norm - _LEAST_BLUR
             longest = max(longest, norm)
         for column in range(d):
             centre[column] /= stop - start
@@ -130,14 +130,15 @@ def _fill(patches: Patches, rough: np.ndarray, gamma: float, first: int, last: i
         patches.extents[patch] = np.sqrt(widest) + patches.blurs[patch]
 
 
-_PATCHES_PER_TASK = 64
+_PATCHES_PER_TASK = 64  # enough work to pay for handing it to a thread
 
 
 def patches_of(
-    Z: Rows, labels: Labels, origin: np.ndarray, keep_classes: bool = False, by_place: bool = True
+    Z: Rows, labels: Labels, origin: np.ndarray, scale: float = 1.0, keep_classes: bool = False, by_place: bool = True
 ) -> Patches:
     """Cut rows into patches. Without `by_place` they are only sorted by class, which is quicker."""
-    rough = np.subtract(Z, origin, out=np.empty(Z.shape, np.float32), casting="same_kind")
+    rough = np.empty(Z.shape, np.float32)
+    np.subtract(Z if scale == 1 else Z * scale, origin * scale, out=rough, casting="same_kind")
     by_class = np.argsort(labels, kind="stable").astype(np.int32)
     members = _members(rough, labels, by_class, keep_classes) if by_place else _runs(by_class)
     numbers = np.concatenate(members)

@@ -189,17 +189,22 @@ def _close(rows: Patches, radii: np.ndarray, reach: np.ndarray, meetings: Pairs,
     return count
 
 
-_SAFE_EXPONENT = 20  # the power method raises a row to its eighth power, which must fit double precision
+_SINGLE_EXPONENT = 20  # within so many doublings of 1, squared lengths are far from the ends of single precision
+_DOUBLE_EXPONENT = 480  # the same for double precision
 _STRIPE = 256  # patches whose meetings are listed at once, so that the list grows only with the rows
 _MEETINGS_PER_TASK = 96  # this bounds a batch of pairs
 
 
-def _in_range(Z: Rows) -> tuple[Rows, float]:
-    """The rows in a unit that suits single precision, and that unit. It is a power of two, so no digit changes."""
+def _in_range(Z: Rows) -> tuple[Rows, float, float]:
+    """The rows in a unit that suits double precision, that unit, and the scale from there to one that suits single.
+
+    Both are powers of two, so no digit changes. Huge rows are shrunk no more than they must be, to leave room for small ones.
+    """
     exponent = np.frexp(max(Z.max(initial=0), -Z.min(initial=0)))[1]
-    if abs(exponent) <= _SAFE_EXPONENT:
-        return Z, 1.0
-    return np.ldexp(Z, -exponent), np.ldexp(1.0, exponent)
+    if abs(exponent) <= _SINGLE_EXPONENT:
+        return Z, 1.0, 1.0
+    kept = np.clip(exponent, 0, _DOUBLE_EXPONENT)
+    return np.ldexp(Z, kept - exponent), np.ldexp(1.0, exponent - kept), np.ldexp(1.0, -kept)
 
 
 def close_pairs(Z: Rows, labels: Labels, radii: np.ndarray) -> Iterator[Pairs]:
@@ -207,11 +212,11 @@ def close_pairs(Z: Rows, labels: Labels, radii: np.ndarray) -> Iterator[Pairs]:
     yield np.empty((0, 2), np.int32)  # so that there is always a batch
     if not len(Z):
         return
-    Z, unit = _in_range(Z)
-    rows = patches_of(Z, labels, Z.mean(axis=0))
+    Z, unit, scale = _in_range(Z)
+    rows = patches_of(Z, labels, Z.mean(axis=0), scale)
     with np.errstate(over="ignore"):  # such a radius takes in every row
         radii = radii[rows.numbers] / unit / unit
-    reach = np.sqrt(np.fmax(radii, 0))
+    reach = scale * np.sqrt(np.fmax(radii, 0))
     farthest = np.maximum.reduceat(reach, rows.starts[:-1])
 
     def scan(meetings: Pairs) -> Pairs:
@@ -230,7 +235,8 @@ class _Best(NamedTuple):
 
     distances: np.ndarray
     ranks: np.ndarray  # a row's class and its number, as one integer that settles ties
-    reach: np.ndarray
+    reach: np.ndarray  # among the rough rows,
+    scale: float  # which have this scale
 
 
 _NUMBER_BITS = 32
@@ -252,7 +258,7 @@ def _offer(best: _Best, query: int, distance: float, rank: int) -> None:
     if place <= last:
         distances[query, place] = distance
         ranks[query, place] = rank
-        best.reach[query] = np.sqrt(distances[query, last])
+        best.reach[query] = best.scale * np.sqrt(distances[query, last])
 
 
 @kernel
@@ -350,13 +356,15 @@ def nearest(
     numbers = np.arange(len(Z))[slice(None) if of is None else of]
     if not len(numbers) or not k:
         return Neighbours(np.empty((len(numbers), k), np.int32), np.empty((len(numbers), k)))
-    Z, unit = _in_range(Z)
-    cut = partial(patches_of, origin=Z.mean(axis=0), keep_classes=same, by_place=len(numbers) >= _MANY_QUERIES)
+    Z, unit, scale = _in_range(Z)
+    by_place = len(numbers) >= _MANY_QUERIES
+    cut = partial(patches_of, origin=Z.mean(axis=0), scale=scale, keep_classes=same, by_place=by_place)
     rows = cut(Z, labels)
     asked = rows if of is None else cut(Z[of], labels[of])
     own = numbers[asked.numbers]
     limits = np.full(len(own), np.inf) if within is None else within[asked.numbers] / unit / unit
-    best = _Best(np.repeat(limits[:, None], k, axis=1), np.full((len(own), k), _NO_ROW), np.sqrt(limits))
+    ranks = np.full((len(own), k), _NO_ROW)
+    best = _Best(np.repeat(limits[:, None], k, axis=1), ranks, scale * np.sqrt(limits), float(scale))
     no_reach = np.full(len(Z), -np.inf)
 
     def scan(some: slice) -> None:
@@ -367,7 +375,8 @@ def nearest(
     back = np.argsort(asked.numbers)
     missing = best.ranks[back] == _NO_ROW
     found = np.where(missing, numbers[:, None], best.ranks[back] % (1 << _NUMBER_BITS))
-    return Neighbours(found.astype(np.int32), np.where(missing, np.inf, best.distances[back] * unit * unit))
+    with np.errstate(over="ignore"):
+        return Neighbours(found.astype(np.int32), np.where(missing, np.inf, best.distances[back] * unit * unit))
 
 # %% ../../nbs/geometry/scans.ipynb #4f54892a
 def nearest_to(queries: Rows, among: Rows, k: int) -> Neighbours:

@@ -23,6 +23,10 @@ _BYTES_PER_CELL = 20.0  # the factorisation holds about five thin matrices, in s
 _NO_LENGTH = 1e-5  # of the greatest singular value: single precision's rounding
 
 
+def _of_unit_length(X: sparse.csr_array) -> sparse.csr_array:
+    return normalize(normalize(X, "max"), copy=False)  # the first keeps the squares in range
+
+
 class Reduction(NamedTuple):
     """A map from sparse rows to a few dense coordinates."""
 
@@ -32,21 +36,20 @@ class Reduction(NamedTuple):
     @classmethod
     def of(cls, X: sparse.csr_array, n_axes: int, seed: int) -> Self:
         """At most `n_axes` leading axes of finite rows, which are not all zero."""
-        unit = normalize(normalize(X, "max"))  # the first keeps the squares in range
-        weights = column_shares(unit)
+        weights = column_shares(X)
         columns = np.sort(np.argsort(-weights, kind="stable")[: min(_MOST_COLUMNS, np.count_nonzero(weights))])
-        used = unit[:, columns].astype(np.float32)
+        used = _of_unit_length(X)[:, columns].astype(np.float32)
         n_axes = min(n_axes, *used.shape)
         require_memory(_BYTES_PER_CELL * n_axes * sum(used.shape), "Reducing sparse X", "Use fewer rows: set max_rows.")
         _, values, axes = randomized_svd(used, n_axes, n_iter=_POWER_STEPS, random_state=seed)
         return cls(columns, np.ascontiguousarray(axes[values > _NO_LENGTH * values[0]].T))
 
     def __call__(self, X: sparse.csr_array) -> Rows:
-        unit = normalize(normalize(X, "max"))
-        return (unit[:, self.columns].astype(np.float32) @ self.axes).astype(float)
+        return (_of_unit_length(X)[:, self.columns].astype(np.float32) @ self.axes).astype(float)
 
 
 def column_shares(X: sparse.csr_array) -> np.ndarray:
-    """Each column's share of the sum of all the squares."""
-    squares = np.bincount(X.indices, (X.data / np.abs(X.data).max()) ** 2, X.shape[1])
+    """Each column's share of the sum of all the squares, once the rows are of one length."""
+    unit = _of_unit_length(X)
+    squares = np.bincount(unit.indices, unit.data**2, X.shape[1])
     return squares / squares.sum()

@@ -167,6 +167,7 @@ def solve_by_working_set(problem: Problem, L: Factor, bracket: Bracket, seed: in
 
 # %% ../../nbs/solvers/lmnn.ipynb #8602d9b2
 _REFINING_STEPS = 15  # in a round; a cut factor moves far at first, and soon outruns its set
+_REFINING_ATTEMPTS = 3  # a round that made things worse is tried again, on a set that holds what it missed
 
 
 def _value_and_gradient(loss: SmoothedLoss, packed: PackedSet, L: Factor) -> tuple[float, np.ndarray]:
@@ -179,7 +180,10 @@ def refine_factor(problem: Problem, L: Factor, tracker: Tracker, seed: int = 0) 
     working = WorkingSet(problem, _SLACK, seed)
     working.renew(L, _FIRST_WIDTH, tracker)
     for _ in tracker.rounds():
-        loss = SmoothedLoss(problem, _FIRST_WIDTH, slope_ceiling(problem, tracker), working.share)
-        packed = PackedSet(problem, working.impostors, _FIRST_WIDTH, len(L))
-        L = descend_by_factor(partial(_value_and_gradient, loss, packed), L, _REFINING_STEPS, tracker)
-        working.renew(L, _FIRST_WIDTH, tracker)
+        for _attempt in range(_REFINING_ATTEMPTS):
+            loss = SmoothedLoss(problem, _FIRST_WIDTH, slope_ceiling(problem, tracker), working.share)
+            packed = PackedSet(problem, working.impostors, _FIRST_WIDTH, len(L))
+            L = descend_by_factor(partial(_value_and_gradient, loss, packed), tracker.factor, _REFINING_STEPS, tracker)
+            exact = problem.loss(L, working.renew(L, _FIRST_WIDTH, tracker).exact)
+            if tracker.done or exact <= (1 + tracker.tol) * tracker.objective:
+                break

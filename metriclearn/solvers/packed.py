@@ -22,6 +22,7 @@ class _Layout(NamedTuple):
 
     slots: np.ndarray  # their numbers in the problem
     heads: np.ndarray  # the anchor of each, and then its targets
+    margins: np.ndarray  # 1 for each target, or minus infinity if it is missing
     starts: np.ndarray  # of each one's impostors, and the end of the last
     impostors: np.ndarray
 
@@ -54,13 +55,14 @@ def _laid_out(problem: Problem, found: Impostors) -> tuple[Rows, _Layout]:
     used = _in_order_met(np.r_[heads.ravel(), impostors], len(problem.X))
     place = np.empty(len(problem.X), np.uint32)  # unsigned: no wrap-around test
     place[used] = np.arange(len(used))
-    return problem.X[used], _Layout(slots, place[heads], starts.astype(np.uint64), place[impostors])
+    margins = 1 + problem.triplets.near(np.zeros((len(problem.X), 1)))[slots]
+    return problem.X[used], _Layout(slots, place[heads], margins, starts.astype(np.uint64), place[impostors])
 
 # %% ../../nbs/solvers/packed.ipynb #a5ca5d60
 @kernel
 def _push(Z: Rows, layout: _Layout, widths: np.ndarray, first: int, last: int, G: Rows) -> tuple[float, float, float]:
     """Sum the hinges, smoothed hinges and slopes of the slots from `first` to `last`, and add their differences to G."""
-    _, heads, starts, impostors = layout
+    _, heads, own_margins, starts, impostors = layout
     k = widths.shape[1]
     rank = Z.shape[1]
     number = Z.dtype.type
@@ -76,7 +78,7 @@ def _push(Z: Rows, layout: _Layout, widths: np.ndarray, first: int, last: int, G
             near = number(0)
             for column in range(rank):
                 near += (Z[anchor, column] - Z[other, column]) ** 2
-            margins[target] = 1 + near if other != anchor else -np.inf
+            margins[target] = own_margins[slot, target] + near
             on_targets[target] = 0
             per_width[target] = 1 / widths[slot, target]
             radius = max(radius, margins[target] + widths[slot, target] / 2)
@@ -123,7 +125,7 @@ class FactorPush(NamedTuple):
 _WORK_PER_TASK = 300_000  # numbers read; less is not worth a thread
 _WORK_PER_PAIR = 8  # fetching its row and finding its slopes costs about as much as reading this many numbers
 _PAIRS_PER_ROW = 16  # each task fills a G of its own; past two, it needs this many pairs to pay for that
-_MOST_TASKS = 8
+_MOST_TASKS = 8  # their number may not depend on the machine, or the rounding would
 _LEAST_BLOCK = 1024  # rows; a product of fewer is spent in packing the factor
 _WORK_PER_PRODUCT = 4_000_000  # multiplications; BLAS is at full speed by here, and a thread is paid for
 

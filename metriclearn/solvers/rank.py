@@ -30,7 +30,7 @@ def narrowed(L: Factor, X: Rows) -> Factor:
 # %% ../../nbs/solvers/rank.ipynb #d643f2a1
 _SHORT = 0.3  # of the mean squared length; dropping such rows hardly moves a distance
 _UNWANTED = 0.15  # the gradient along a row, where that of the pull alone is 1; under this it may be noise
-_MOST_GROWTH = 1.25  # times the rows in a round
+_MOST_GROWTH = 1.25  # times the rows that it is given; a rank that is really wanted is then reached in a few rounds
 _VANISHED = 1e-12  # of the mean squared length: rounding
 
 

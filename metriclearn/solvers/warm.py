@@ -23,7 +23,7 @@ def followed(table: np.ndarray, shift: np.ndarray, stretch: float, target: Targe
     return polish(carried, target, _FOLLOWING_STEPS)
 
 # %% ../../nbs/solvers/warm.ipynb #48ecdfd2
-_LLOYD_STEPS = 30
+_LLOYD_STEPS = 30  # centres that need more have moved so far that the result will be thrown away
 _SETTLED = 1e-3  # of the error; with so few rows to a cluster, a smaller gain is their own noise
 
 
