@@ -131,6 +131,14 @@ def test_lmnn_proves_its_bound_on_wide_rows(n_classes, monkeypatch):
     assert model.certificate_.objective == pytest.approx((near.sum() + push.sum()) / 2)
 
 
+@pytest.mark.parametrize(("shape", "seed"), [((260, 200), 0), ((260, 200), 3), ((200, 300), 0), ((200, 300), 1)])
+def test_lmnn_closes_its_gap_with_about_as_many_columns_as_rows(shape, seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(shape[0]) % 4
+    X = 0.2 * rng.normal(size=(4, shape[1]))[y] + rng.normal(size=shape)
+    assert LMNN().fit(X, y).certificate_.converged
+
+
 def test_lmnn_takes_triplets_whose_anchor_is_its_own_nearer_row():
     triplets = np.random.default_rng(0).integers(len(X), size=(60, 3))
     triplets = triplets[(triplets[:, 2:] != triplets[:, :2]).all(axis=1)]

@@ -47,6 +47,11 @@ def test_new_rows_may_come_in_any_form_and_length(metric, form):
     np.testing.assert_allclose(metric.transform(form(NEW)), metric.transform(NEW), atol=1e-6)
 
 
+def test_an_empty_row_is_nobodys_neighbour(metric):
+    among = sparse.vstack([sparse.csr_array((2, 3000)), X])
+    assert metric.search(NEW, among=among, n_neighbors=5).row.min() >= 2
+
+
 def test_pairs_of_points_and_of_positions_agree(metric):
     pairs = np.array([[0, 1], [2, 5]])
     np.testing.assert_allclose(metric.pair_distance(X.toarray()[pairs]), metric.pair_distance(pairs, X))
@@ -88,4 +93,6 @@ def test_bad_input_is_named_and_the_rows_are_left_alone(metric):
         AutoMetric().fit(0 * X, y)
     with pytest.raises(ValueError, match=r"2999 features.*3000"):
         metric.transform(X[:, 1:])
+    with pytest.raises(ValueError, match=r"X\[\[i\]\]"):
+        metric.transform(sparse.coo_array(np.ones(3000)))
     assert (documents(90)[0] != X).nnz == 0

@@ -312,6 +312,10 @@ def open_table(data: TableLike, name: str = "X", features: Collection[str] = ())
     if isinstance(frame, nw.DataFrame):
         return _open_frame(frame, name, features)
     if sparse.issparse(given):
+        if np.ndim(given) == 1:  # type: ignore[arg-type]
+            raise ValueError(
+                f"{name} is a sparse array of one dimension. Take one row of X as X[[i]], and not as X[i]."
+            )
         return Table(sparse.csr_array(given.tocsr()), name)  # type: ignore[attr-defined]
     if has_rows_and_columns(given):
         return Table(given, name)

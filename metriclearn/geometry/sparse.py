@@ -45,7 +45,9 @@ class Reduction(NamedTuple):
         return cls(columns, np.ascontiguousarray(axes[values > _NO_LENGTH * values[0]].T))
 
     def __call__(self, X: sparse.csr_array) -> Rows:
-        return (_of_unit_length(X)[:, self.columns].astype(np.float32) @ self.axes).astype(float)
+        """The coordinates on the axes, and one more that is 1 for a row that has no others."""
+        Z = _of_unit_length(X)[:, self.columns].astype(np.float32) @ self.axes
+        return np.column_stack([Z, ~Z.any(axis=1)]).astype(float)
 
 
 def column_shares(X: sparse.csr_array) -> np.ndarray:

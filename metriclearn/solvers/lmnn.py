@@ -89,11 +89,11 @@ _FALLING_QUICKLY = 0.9  # the share of the loss that a round leaves; a smaller g
 _SETBACK = 3  # smoothing errors; a worse metric with a smaller gap than this is only the corner's doing
 
 
+_MISLED = 0.5  # of the gap; a round that expected less has overlooked a faint direction
 _SINGLE_GAP = 0.005  # under this, a step gains less than single precision can see
 
 
 _LONGEST_ROUND = 300  # steps; by then the set is stale
-_LONGEST_WIDE_ROUND = 32  # and a factor of few rows needs others sooner
 _FAITHFUL = 0.05  # of the loss; if a set missed less, the metric has settled, and the next set is solved in one round
 
 
@@ -129,15 +129,15 @@ class _Solver:
             loss.prove(
                 end.bound_at, measure(self.problem, end.bound_at, loss.widths, self.source), self.source, bracket
             )
-        if end.stalled or bracket.gap < _SINGLE_GAP:
+        misled = end.early and self.settled and 1 - end.likely_bound / bracket.objective < _MISLED * bracket.gap
+        if end.stalled or misled or bracket.gap < _SINGLE_GAP:
             self.dtype = float
         if not push or (bracket.factor is not self.L and bracket.gap > _SETBACK * self.scanned.smoothing_error):
             self.L = np.concatenate([self.L, bracket.factor]) / np.sqrt(2)  # the mean of the two metrics
 
     def _steps(self, number: int) -> int:
-        if self.L.shape[1] > WIDE:
-            return steps_in_round(number, _LONGEST_WIDE_ROUND)
-        return _LONGEST_ROUND if self.settled else steps_in_round(number, _LONGEST_ROUND)
+        has_every_direction = self.L.shape[1] <= WIDE
+        return _LONGEST_ROUND if self.settled and has_every_direction else steps_in_round(number, _LONGEST_ROUND)
 
     def _descend(self, loss: SmoothedLoss, steps: int) -> RoundEnd:
         working = self.working

@@ -97,7 +97,7 @@ def relative_widths(problem: Problem) -> np.ndarray:
 # %% ../../nbs/solvers/smoothed.ipynb #82bca200
 _MOSTLY_SMOOTHING = 0.6  # of the gap; past this, even a perfect descent could not halve it
 _MEMORY = 25  # steps; beside a pass over the set, L-BFGS's own work on a narrow factor is nothing
-_WIDE_MEMORY = 6  # and on a wide one it is much
+_WIDE_MEMORY = 7  # and on a wide one it is much
 
 
 class RoundEnd(NamedTuple):
@@ -105,6 +105,7 @@ class RoundEnd(NamedTuple):
     exact: float  # the loss on the set, at the last step
     likely_bound: float  # the best on the way
     bound_at: Factor
+    early: bool  # whether it looked as if more steps would not help
     stalled: bool  # whether the line search gave up
 
 
@@ -136,4 +137,6 @@ def descend_round(
 
     last_step = bracket.n_iter + steps
     L = descend_by_factor(function, L, steps, bracket, enough, _MEMORY if L.shape[1] <= WIDE else _WIDE_MEMORY)
-    return RoundEnd(L, last[2].exact, likely_bound, bound_at, stalled=not ended and bracket.n_iter < last_step)
+    return RoundEnd(
+        L, last[2].exact, likely_bound, bound_at, early=ended, stalled=not ended and bracket.n_iter < last_step
+    )

@@ -82,7 +82,7 @@ def _choose(trial: Trial, encoding: Encoding, progress: bool) -> tuple[Candidate
     if np.isfinite(trial.by_chance) and not winner([np.full_like(scores[chosen], trial.by_chance), scores[chosen]]):
         warn(
             "On held-out rows, no metric clearly beats guessing. Check that y, or the positions in the pairs, follow the "
-            "order of X, and see in dropped_ whether a column that matters was left out.",
+            "order of X, and see in dropped_ and cleaned_ whether something that matters was left out.",
             DataWarning,
         )
     return chosen, report_of({each.name: scores[each] for each in scores}, chosen.name, trial.measure)
@@ -93,7 +93,7 @@ class AutoMetric(Supervised):
 
     The table may hold numbers, booleans, categories, dates, vectors, gaps and fill values. Ids, free text and constants are
     left out. The baseline is standardised columns, or cosine for an embedding. A sparse matrix of over 1,000 columns, such
-    as TF-IDF, is reduced to 512 axes without a dense copy, and those are taken for an embedding.
+    as TF-IDF, is reduced to 512 axes without a dense copy, and those are taken for an embedding: a row's length is lost.
 
     Parameters
     ----------
@@ -259,6 +259,8 @@ class AutoMetric(Supervised):
         self.components_ = fitted.factor
         self.dropped_ = dict(self._encoding.dropped)
         self.cleaned_ = self._encoding.cleaned()
+        if self._reduction is not None:
+            self.cleaned_["every column"] = "rows are scaled to length 1, which loses their size, and put on a few axes"
 
     def _encoded_tuples(self, given: Any, name: str) -> Any:
         """Row numbers as they are, and points encoded."""
@@ -337,7 +339,7 @@ class AutoMetric(Supervised):
         width = len(self._encoding.weights)
         if "sparse_axes" in entries:
             columns = numbers_in(entries, "sparse_columns", None)
-            self._reduction = Reduction(columns, numbers_in(entries, "sparse_axes", len(columns), width))
+            self._reduction = Reduction(columns, numbers_in(entries, "sparse_axes", len(columns), width - 1))
         space = Space("", numbers_in(entries, "weights", width), entries["unit_rows"])
         self._keep(space, Map(numbers_in(entries, "mean", width), self.components_, entries["on_sphere"]))
         self.report_ = report_from_json(entries["report"])

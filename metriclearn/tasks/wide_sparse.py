@@ -65,6 +65,6 @@ def reduced(table: Table, reduction: Reduction) -> Table:
 
 def encoding_of_axes(table: Table) -> Encoding:
     """The encoding that takes a reduced table as it is."""
-    names = [f"axis {place}" for place in range(table.width)]
+    names = [*(f"axis {place}" for place in range(table.width - 1)), "row is empty"]
     columns: list[Column] = [Quantity.as_it_is(name, values) for name, values in zip(names, table.cells.T, strict=True)]
     return Encoding(columns, list(names), list(range(table.width)), dropped={}, embedding=True)
