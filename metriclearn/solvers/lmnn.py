@@ -111,6 +111,7 @@ class _Solver:
         self.dtype: type = np.float32
         self.loss_before = np.inf
         self.settled = False
+        self.n_misled = 0
         loss = SmoothedLoss(problem, self.width * self.relative_widths, ceiling=1.0)
         self._note_scan(loss, self.working.renew(self.L, loss.widths, bracket))
 
@@ -130,16 +131,18 @@ class _Solver:
                 end.bound_at, measure(self.problem, end.bound_at, loss.widths, self.source), self.source, bracket
             )
         misled = end.early and self.settled and 1 - end.likely_bound / bracket.objective < _MISLED * bracket.gap
+        self.n_misled += misled
         if end.stalled or misled or bracket.gap < _SINGLE_GAP:
             self.dtype = float
         if not push or (bracket.factor is not self.L and bracket.gap > _SETBACK * self.scanned.smoothing_error):
             self.L = np.concatenate([self.L, bracket.factor]) / np.sqrt(2)  # the mean of the two metrics
 
-    def _steps(self, number: int) -> int:
+    def _steps(self, number: int) -> range:
         has_every_direction = self.L.shape[1] <= WIDE
-        return _LONGEST_ROUND if self.settled and has_every_direction else steps_in_round(number, _LONGEST_ROUND)
+        most = _LONGEST_ROUND if self.settled and has_every_direction else steps_in_round(number, _LONGEST_ROUND)
+        return range(steps_in_round(self.n_misled - 1, most) if self.n_misled else 0, most)
 
-    def _descend(self, loss: SmoothedLoss, steps: int) -> RoundEnd:
+    def _descend(self, loss: SmoothedLoss, steps: range) -> RoundEnd:
         working = self.working
         L = working_factor(self.L, self.G, self.least_trace)
         falling = self.bracket.objective < _FALLING_QUICKLY * self.loss_before

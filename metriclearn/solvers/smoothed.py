@@ -110,8 +110,15 @@ class RoundEnd(NamedTuple):
 
 
 def descend_round(
-    loss: SmoothedLoss, pushed: Callable[[Factor], FactorPush], dtype: type, L: Factor, steps: int, bracket: Bracket
+    loss: SmoothedLoss,
+    pushed: Callable[[Factor], FactorPush],
+    dtype: type,
+    L: Factor,
+    steps: range,
+    bracket: Bracket,
 ) -> RoundEnd:
+    """L-BFGS for a number of steps between `steps.start` and `steps.stop`, unless the line search gives up."""
+    first_step = bracket.n_iter
     last: tuple[Factor, FactorPush, Evaluation]
     likely_bound = bracket.bound
     bound_at = L
@@ -133,10 +140,10 @@ def descend_round(
             bound_at = L
         gap = 1 - likely_bound / evaluation.exact
         ended = gap < CLOSED * bracket.tol or evaluation.smoothing_error > _MOSTLY_SMOOTHING * max(gap, bracket.tol)
-        return ended
+        return ended and bracket.n_iter - first_step >= steps.start
 
-    last_step = bracket.n_iter + steps
-    L = descend_by_factor(function, L, steps, bracket, enough, _MEMORY if L.shape[1] <= WIDE else _WIDE_MEMORY)
+    last_step = first_step + steps.stop
+    L = descend_by_factor(function, L, steps.stop, bracket, enough, _MEMORY if L.shape[1] <= WIDE else _WIDE_MEMORY)
     return RoundEnd(
         L, last[2].exact, likely_bound, bound_at, early=ended, stalled=not ended and bracket.n_iter < last_step
     )
