@@ -139,6 +139,14 @@ def test_lmnn_closes_its_gap_with_about_as_many_columns_as_rows(shape, seed):
     assert LMNN().fit(X, y).certificate_.converged
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_lmnn_closes_its_gap_on_wide_rows_that_need_one_direction(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(200) % 2
+    X = 10 * rng.normal(size=(2, 130))[y] + rng.normal(size=(200, 130))
+    assert LMNN(tol=1e-3).fit(X, y).certificate_.converged
+
+
 def test_lmnn_takes_triplets_whose_anchor_is_its_own_nearer_row():
     triplets = np.random.default_rng(0).integers(len(X), size=(60, 3))
     triplets = triplets[(triplets[:, 2:] != triplets[:, :2]).all(axis=1)]
