@@ -44,9 +44,9 @@ refresh: export
 bench: $(VENV)/.runtime .venv-peers/.ready
 	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
 
-# AutoMetric and the predictors beside scikit-learn's predictors: `make tasks DATA=folder`.
-tasks: $(VENV)/.runtime
-	"$(BIN)/python" benchmarks/tasks.py $(if $(DATA),--data "$(DATA)") $(SUITES)
+# AutoMetric and the predictors beside CatBoost, skrub, xRFM and scikit-learn: `make tasks DATA=folder`.
+tasks: .venv-tasks/.ready
+	.venv-tasks/bin/python benchmarks/tasks.py $(if $(DATA),--data "$(DATA)") $(SUITES)
 
 # All our learners, ranked by task: `make learners DATA=folder`.
 learners: $(VENV)/.runtime
@@ -81,6 +81,12 @@ $(VENV)/.runtime: settings.ini setup.py
 
 $(VENV)/.dev: $(VENV)/.runtime
 	"$(BIN)/python" -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# These peers need today's scikit-learn, and xRFM brings PyTorch.
+.venv-tasks/.ready: benchmarks/task_peers.txt settings.ini
+	$(PYTHON) -m venv .venv-tasks
+	.venv-tasks/bin/python -m pip install --quiet --editable . --requirement $<
 	touch $@
 
 # pylmnn's requirements are left out: they serve only its hyperparameter search. The peers need Python 3.12 or older.

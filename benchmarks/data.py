@@ -86,6 +86,24 @@ def documents(n: int, n_words: int, k: int = 20, length: int = 150) -> tuple[spa
     return TfidfTransformer().fit_transform(counts), y
 
 
+def orders(n: int, typed: bool = False, seed: int = 0) -> "pd.DataFrame":
+    """A mixed table: six amounts, four categories and a time. `typed` adds columns as people type them, and names."""
+    import pandas as pd
+
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.lognormal(size=(n, 6))).add_prefix("amount ").mask(rng.random((n, 6)) < 0.02)
+    for count in (2, 5, 12, 30):
+        table[f"one of {count}"] = np.array([f"kind {level}" for level in range(count)])[rng.integers(count, size=n)]
+    table["when"] = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(10**8, size=n), "s")
+    if typed:
+        words = np.array(["".join(word).title() for word in rng.choice(list("abdeegiklmnorstu"), (3000, 6))], object)
+        table["name"] = words[rng.integers(500, size=n)] + " " + words[rng.integers(3000, size=n)]
+        table["postcode"] = np.array([f"AB{code}" for code in range(2000)])[rng.integers(2000, size=n)]
+        table["price"] = [f"${price:,.2f}" for price in rng.lognormal(5, 1, n)]
+        table["due"] = table["when"].dt.strftime("%d/%m/%Y")
+    return table
+
+
 def generated(n: int, d: int, k: int = 10, spread: float = 0.5) -> Split:
     """Overlapping classes, in place of a large real table."""
     return Split(*blobs(n, k, d, spread), *blobs(5000, k, d, spread, seed=1))

@@ -46,6 +46,40 @@ def default_fit(name, n_rows, n_columns):
     return {"fit_seconds": time.perf_counter() - began}
 
 
+def encode_table(name, n_rows, typed):
+    """Learn how to encode a mixed table, and encode it. Memory is what Python and NumPy allocate, in a second run."""
+    import time
+    import tracemalloc
+
+    from data import orders
+
+    def encode():
+        if name == "skrub":
+            from skrub import TableVectorizer
+
+            return TableVectorizer().fit_transform(table)
+        from metriclearn import AutoMetric
+
+        return AutoMetric().fit(table).encode(table)
+
+    table = orders(1000, typed)
+    encode()  # so that no import is timed
+    table = orders(n_rows, typed)
+    times = []
+    for _ in range(3):
+        began = time.perf_counter()
+        width = encode().shape[1]
+        times.append(time.perf_counter() - began)
+    seconds = min(times)
+    if name == "skrub":  # tracing would slow its many small objects down to hours
+        return {"encode_seconds": seconds, "width": width}
+    tracemalloc.start()
+    output = encode().memory_usage().sum()
+    extra = tracemalloc.get_traced_memory()[1] - output
+    tracemalloc.stop()
+    return {"encode_seconds": seconds, "width": width, "output_mb": output / 1e6, "extra_mb": extra / 1e6}
+
+
 def sparse_neighbours(learn, n_rows, n_columns):
     """The error of five neighbours on 2,000 more rows. Making the rows counts towards the time and the memory."""
     from data import documents

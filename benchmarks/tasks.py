@@ -4,6 +4,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -196,7 +197,16 @@ def size(_: Folder) -> Iterator[dict]:
             }
 
 
-SUITES = {suite.__name__: suite for suite in (classes, rules, numbers, raw, embeddings, size)}
+def encoding(_: Folder) -> Iterator[dict]:
+    cases = [(1_000_000, "metriclearn"), (1_000_000, "skrub"), (100_000, "metriclearn")]
+    for typed, (n_rows, name) in product((False, True), cases):
+        result = measure("encode_table", name=name, n_rows=n_rows, typed=typed)
+        kept = {key: result[key] for key in ("width", "output_mb", "extra_mb") if key in result}
+        case = "as typed, with names" if typed else "as stored"
+        yield {"case": case, "rows": n_rows, "method": name, "seconds": result["encode_seconds"], **kept}
+
+
+SUITES = {suite.__name__: suite for suite in (classes, rules, numbers, raw, embeddings, size, encoding)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

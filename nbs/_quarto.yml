@@ -61,6 +61,7 @@ website:
         contents:
           - tasks/auto_metric.ipynb
           - tasks/predictors.ipynb
+          - tasks/cluster_input.ipynb
           - tasks/auto_cluster.ipynb
           - tasks/candidates.ipynb
           - tasks/loading.ipynb

@@ -18,7 +18,7 @@ def flats(n=300, seed=0):
             "listed": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(700, size=n), "D"),
             "country": "somewhere",
             "agent": [f"A{number:05}" for number in rng.permutation(n)],
-            "notes": [f"A bright flat, {minutes} minutes from the station" for minutes in range(n)],
+            "notes": [f"A bright flat, {minutes} minutes from the station. " * 3 for minutes in range(n)],
         },
         index=[f"f{number}" for number in range(n)],
     )

@@ -148,7 +148,7 @@ def test_a_bad_chunk_is_named_and_undoes_fit_but_not_partial_fit():
 def test_columns_that_cannot_be_used_are_named():
     raw = TABLE.assign(row=TABLE.index, town="Ayr", day=pd.Timestamp("2024-03-01"), blank=np.nan, one=1.0, count=True)
     with pytest.warns(
-        DataWarning, match="'row': it looks like an id; 'town': it holds text; 'day': it holds dates; 'blank'"
+        DataWarning, match=r"'row': it is an id.*; 'town': it holds categories; 'day': it holds dates; 'blank'"
     ):
         model = AutoCluster(3).fit(raw)
     assert list(model.dropped_) == ["row", "town", "day", "blank"]

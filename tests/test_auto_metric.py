@@ -25,7 +25,7 @@ from tables import embeddings, flats
 
 from metriclearn import LMNN, AutoMetric, CosineAdapter, DataWarning, MetricClassifier, MetricRegressor, Sketch
 from metriclearn.core.tables import open_table
-from metriclearn.preprocessing.encoding import Encoding
+from metriclearn.preprocessing.encoder import Encoder
 
 pytestmark = pytest.mark.filterwarnings("error::metriclearn.DataWarning")
 TABLE, KIND, PRICE = flats()
@@ -40,8 +40,8 @@ def fitted():
 
 def encoded(table):
     opened = open_table(table)
-    encoding = Encoding.of(opened)
-    return encoding.encode(opened) * encoding.weights
+    encoder = Encoder.of(opened)
+    return encoder.encode(opened) * encoder.weights
 
 
 def vote_error(Z, Z_new):
@@ -83,7 +83,7 @@ SAME_TABLE = {
     "all text": TABLE.astype(str),
     "time zone": TABLE.assign(listed=TABLE["listed"].dt.tz_localize("Asia/Tokyo")),
     "days": TABLE.assign(listed=TABLE["listed"].dt.date),
-    "durations": TABLE.assign(listed=TABLE["listed"] - TABLE["listed"].min()),
+    "day first": TABLE.assign(listed=TABLE["listed"].dt.strftime("%d.%m.%y")),
     "decimals": TABLE.assign(area=TABLE["area"].map(lambda value: decimal.Decimal(str(value)))),
     "units": TABLE.assign(area=TABLE["area"] * 1e-120, noise=TABLE["noise"] * 1e90),
     "spelling": TABLE.assign(town=TABLE["town"].where(np.arange(300) % 70 > 0, TABLE["town"].str.upper() + " ")),
@@ -117,7 +117,7 @@ def test_an_outlying_value_does_no_harm_and_is_reported(fitted, outlying):
     assert set(metric.cleaned_) == {"area", "noise"}
     errors = [vote_error(each.transform(TABLE), each.transform(NEW)) for each in (metric, fitted)]
     assert errors[0] < errors[1] + 0.03
-    with pytest.warns(DataWarning, match="'area' of X lies far beyond"):
+    with pytest.warns(DataWarning, match="'area' of X (lies far beyond|has an impossible value)"):
         assert np.isfinite(fitted.transform(dirty.assign(noise=0.0))).all()
 
 
@@ -128,36 +128,10 @@ CELLS = st.one_of(st.none(), st.floats(-1e100, 1e100), st.sampled_from([np.nan, 
 @given(st.lists(st.tuples(CELLS, st.one_of(st.none(), st.text("ab 1?", max_size=2))), min_size=2, max_size=40))
 def test_any_cells_give_finite_numbers_and_an_encoding_that_is_saved_exactly(cells):
     opened = open_table(pd.DataFrame(cells, columns=["a", "b"]).assign(c=np.linspace(0, 0.5, len(cells))))
-    encoding = Encoding.of(opened)
-    rows = encoding.encode(opened)
-    assert np.isfinite(rows * encoding.weights).all()
-    np.testing.assert_array_equal(Encoding.from_json(encoding.as_json()).encode(opened), rows)
-
-
-def test_ids_are_told_from_amounts():
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(
-        {
-            "row": np.sort(rng.choice(10**5, 3000, replace=False)),
-            "with a null": np.r_[np.nan, 1:3000],
-            "customerId": rng.integers(5000, size=3000),
-            "postcode": [f"{code:05}" for code in rng.integers(10**5, size=3000)],
-            "tags": [["a", "b"][: 1 + row % 2] for row in range(3000)],
-            "nothing": None,
-            "income": rng.integers(10**5, size=3000),
-            "cents": rng.integers(10**12, size=3000),
-            "time": np.arange(3000.0),
-            "paid": rng.integers(500, size=3000),
-            "shop_id": rng.integers(4, size=3000),
-        }
-    )
-    encoding = Encoding.of(open_table(table))
-    assert list(encoding.dropped) == ["row", "with a null", "customerId", "postcode", "tags", "nothing"]
-    assert "shop_id is 3" in encoding.names
-    with pytest.warns(DataWarning, match="'text' of X is left out.*like vectors"):
-        Encoding.of(open_table(table.assign(text=[str(row) for row in rng.normal(size=(3000, 8)).tolist()])))
-    with pytest.warns(DataWarning, match="'price' of X is left out.*pandas.to_numeric"):
-        Encoding.of(open_table(table.assign(price=[f"${amount:,}" for amount in table["income"]])))
+    encoder = Encoder.of(opened)
+    rows = encoder.encode(opened)
+    assert np.isfinite(rows * encoder.weights).all()
+    np.testing.assert_array_equal(Encoder.from_json(encoder.as_json()).encode(opened), rows)
 
 
 def test_a_row_is_encoded_alike_alone_and_among_others():
@@ -169,10 +143,10 @@ def test_a_row_is_encoded_alike_alone_and_among_others():
             "plan": [[] if row == 0 else [row % 7, 0.5] for row in range(300)],
         }
     )
-    encoding = Encoding.of(open_table(table))
-    assert {"children is 3+", "level", "plan[0]"} <= set(encoding.names)
-    alone = [encoding.encode(open_table(table[row : row + 1]))[0] for row in range(300)]
-    np.testing.assert_array_equal(alone, encoding.encode(open_table(table)))
+    encoder = Encoder.of(open_table(table))
+    assert {"children is 3+", "level", "plan[0]"} <= set(encoder.names)
+    alone = [encoder.encode(open_table(table[row : row + 1]))[0] for row in range(300)]
+    np.testing.assert_array_equal(alone, encoder.encode(open_table(table)))
 
 
 def test_a_code_that_the_fit_never_met_is_treated_as_missing_with_a_warning(fitted):
@@ -215,11 +189,11 @@ def test_new_rows_are_matched_by_name(fitted):
     ("table", "message"),
     [
         (NEW.drop(columns="area"), "lacks the column 'area'"),
-        (NEW.assign(area="71,5"), "'area' of X held numbers at fit, and now has '71,5'"),
-        (NEW.assign(listed=45000), "'listed' of X held dates"),
-        (NEW.assign(listed="31/12/2024"), "'listed' of X held dates"),
-        (NEW.assign(area=NEW["listed"]), "'area' of X held numbers"),
-        (NEW.assign(town=[[1, 2]] * 300), "'town' of X held categories"),
+        (NEW.assign(area="71,5"), "'area' of X should hold numbers, but has '71,5' in row 0"),
+        (NEW.assign(listed=45000), "'listed' of X should hold dates"),
+        (NEW.assign(listed="31/12/2024"), "'listed' of X should hold dates"),
+        (NEW.assign(area=NEW["listed"]), "'area' of X should hold numbers"),
+        (NEW.assign(town=[[1, 2]] * 300), "'town' of X holds lists"),
         (pd.concat([NEW, NEW["area"]], axis=1), "several columns named 'area'"),
     ],
 )
@@ -234,7 +208,6 @@ def test_new_rows_that_do_not_fit_are_refused_by_column(fitted, table, message):
         ({"X": TABLE[["notes", "country"]], "y": KIND}, "no usable column. 'notes': it is free text"),
         ({"X": TABLE, "y": KIND[1:]}, "299 labels but X has 300"),
         ({"X": TABLE, "y": ["a"] * 300}, "only one class"),
-        ({"X": TABLE}, "y is None"),
         ({"X": TABLE, "y": "town"}, "not the name 'town'"),
         ({"X": TABLE, "y": pd.to_timedelta(PRICE.mask(PRICE > 150), "D")}, "dates or durations"),
         ({"X": "flats.csv", "y": KIND}, "not the path"),

@@ -41,18 +41,20 @@ NUMBERS = {
     "sparse": pandas(float, "Sparse[float]"),
     "LazyFrame": polars(int).lazy(),
 }
+NOT_NUMBERS = {
+    "array of words": ("tags", polars(lambda value: ["x" * value, "y"], pl.Array(pl.String, 2))),
+    "list of words": ("tags", arrow(lambda value: ["x" * value, "y"])),
+    "Time": ("date", polars(dt.time)),
+    "Period": ("date", pandas(lambda value: pd.Period(f"2000-0{value}"))),
+}
 OTHERS = {
     "Struct": polars(lambda value: {"town": "Ayr", "zip": value}),
     "Struct of numbers": polars(lambda value: {"x": value, "y": 1}),
     "matrices": polars(lambda value: [[value, 1], [2, 3]], pl.Array(pl.Int64, (2, 2))),
-    "array of words": polars(lambda value: ["x" * value, "y"], pl.Array(pl.String, 2)),
-    "list of words": arrow(lambda value: ["x" * value, "y"]),
     "ragged lists": pandas(lambda value: [[value], [2, 3]]),
-    "Time": polars(dt.time),
     "Null": polars(lambda value: None),
     "map": arrow(lambda value: [("x", value)], pa.map_(pa.string(), pa.int64())),
     "string_view": arrow(lambda value: "same", pa.string_view()),
-    "Period": pandas(lambda value: pd.Period(f"200{value}")),
     "Interval": pandas(lambda value: pd.Interval(0, value)),
     "complex": pandas(complex),
 }
@@ -74,6 +76,14 @@ def test_numbers_of_any_type_are_used(name):
 
 def test_a_duckdb_relation_is_a_table():
     check_read_as_numbers(duckdb.from_arrow(arrow(int)).project("a, b, odd::HUGEINT AS odd"))
+
+
+@pytest.mark.parametrize("name", NOT_NUMBERS)
+def test_lists_of_words_and_times_are_used(name):
+    kind, frame = NOT_NUMBERS[name]
+    metric = AutoMetric().fit(frame)
+    assert metric.column_types_["odd"] == kind
+    assert len(metric.encode(frame).iloc[:, 2:].drop_duplicates()) == len(set(VALUES))
 
 
 @pytest.mark.parametrize("name", OTHERS)

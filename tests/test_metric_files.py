@@ -114,7 +114,7 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade metriclearn"),
+        ({"version": 3}, "Upgrade metriclearn"),
         ({"estimator": "Path"}, "has no Path"),
         ({"components": np.ones((2, 5))}, "'components' does not fit"),
         ({"components": np.full((2, 13), np.nan)}, "'components' does not fit"),

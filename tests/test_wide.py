@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
 import metriclearn as ml
-from metriclearn.preprocessing.encoding import is_embedding
+from metriclearn.preprocessing.encoder import is_embedding
 
 learner = each_learner()
 

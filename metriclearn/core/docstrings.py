@@ -48,6 +48,17 @@ _USUAL = {
         "bool",
         "Whether that sketch has structured frequencies, which are faster at nearly the same error.",
     ),
+    "column_types": (
+        "dict",
+        'The types of any columns that would be guessed wrongly: "number", "category", "ordered", "date", "tags", "text", '
+        '"vector" or "drop".',
+    ),
+    "column_types_": ("dict", "The type of each column that is used."),
+    "dropped_": ("dict", "Each column that was left out, and why."),
+    "cleaned_": (
+        "dict",
+        "Each column with codes for missing values, far values or unread text, and what is done to them.",
+    ),
     "n_jobs": ("int", "Threads. By default, all the cores that the process may use."),
     "progress": ("bool", "Show a bar for work that takes over two seconds."),
     "random_state": ("int", "Seeds every random choice, such as the sample of rows."),

@@ -9,7 +9,7 @@ __all__ = ['as_json', 'Saveable', 'entries_of', 'write_estimator', 'under', 'num
 import inspect
 import json
 import sys
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from numbers import Real
 from typing import Any, ClassVar, Protocol
 
@@ -20,6 +20,7 @@ from .aliases import FileName
 from .archives import Entries, Format, read_archive, write_archive
 from .estimators import fitted_names
 from .pickles import is_public
+from ..migrations import upgraded_entries
 
 # %% ../../nbs/core/saving.ipynb #a4d7e703
 _METRIC = Format("metriclearn.metric", "metric", "save")
@@ -31,9 +32,11 @@ def as_json(value: object) -> str:
 
 
 def _plain(estimator: object, names: Container[str]) -> str:
-    """Those of the named attributes that are plain values."""
+    """Those of the named attributes that are plain values, or mappings such as `column_types`."""
     named = {name: value for name, value in vars(estimator).items() if name in names}
-    return as_json({name: value for name, value in named.items() if isinstance(value, Real | str | np.bool_ | None)})
+    plain = {name: value for name, value in named.items() if isinstance(value, Real | str | np.bool_ | None)}
+    mappings = {name: value for name, value in named.items() if isinstance(value, Mapping)}
+    return as_json(plain | {name: {str(key): each for key, each in value.items()} for name, value in mappings.items()})
 
 
 class Saveable(Protocol):
@@ -63,7 +66,7 @@ def entries_of(estimator: Saveable, prefix: str = "") -> dict[str, Any]:
 
 
 def write_estimator(estimator: Saveable, path: FileName) -> None:
-    write_archive(path, _METRIC, 1, entries_of(estimator))
+    write_archive(path, _METRIC, 2, entries_of(estimator))
 
 # %% ../../nbs/core/saving.ipynb #5586cae7
 def under(entries: Entries, prefix: str) -> Entries:
@@ -100,4 +103,4 @@ def restored(entries: Entries) -> Any:
 
 def read_estimator(path: FileName) -> Any:
     """The estimator in a metric file."""
-    return read_archive(path, _METRIC, {1: restored})
+    return read_archive(path, _METRIC, {1: lambda entries: restored(upgraded_entries(entries)), 2: restored})

@@ -43,16 +43,17 @@ def report_of(scores: Mapping[str, np.ndarray], chosen: str, measure: str) -> "p
     return _frame(rows, measure)
 
 
-def report_of_no_trial(baseline: str, new_classes: bool = False) -> "pd.DataFrame":
-    """Warn that nothing could be tried, and return the report that says so."""
-    needed = f"{FEWEST_TO_HOLD_OUT} labelled rows in classes of two or more, or as many numbers or triplets"
-    classes = " With new_classes, it also takes four classes." if new_classes else ""
-    warn(
-        f"There are too few labels to hold any out, so nothing was learned and the baseline ({baseline}) is kept. "
-        f"It takes at least {needed}, or as many pairs of each kind that is given.{classes} "
-        "A single learner, such as DMLEig, holds none out.",
-        DataWarning,
-    )
+def report_of_no_trial(baseline: str, new_classes: bool = False, taught: bool = True) -> "pd.DataFrame":
+    """The report that says that nothing was tried. If something was `taught`, a warning says why."""
+    if taught:
+        needed = f"{FEWEST_TO_HOLD_OUT} labelled rows in classes of two or more, or as many numbers or triplets"
+        classes = " With new_classes, it also takes four classes." if new_classes else ""
+        warn(
+            f"There are too few labels to hold any out, so nothing was learned and the baseline ({baseline}) is kept. "
+            f"It takes at least {needed}, or as many pairs of each kind that is given.{classes} "
+            "A single learner, such as DMLEig, holds none out.",
+            DataWarning,
+        )
     blank = dict.fromkeys(["score", "baseline", "gain", "standard_error"], np.nan)
     return _frame({baseline: {**blank, "chosen": True}}, None)
 
@@ -70,7 +71,7 @@ def _verdict(report: "pd.DataFrame") -> str:
     baseline = escape(report.index[0])
     name = report["chosen"].idxmax()
     if (measure := report.attrs["measure"]) is None:
-        return f"<b>Kept the baseline, {baseline}.</b> There were too few labels to try anything."
+        return f"<b>Kept the baseline, {baseline}.</b> There were no labels, or too few labels to try anything."
     scored = f"Held-out {escape(measure)}: {report.loc[name, 'score']:.3f}"
     if name == report.index[0]:
         return f"<b>Kept the baseline, {baseline}.</b> Nothing clearly beat it. {scored}."

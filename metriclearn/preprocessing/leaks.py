@@ -10,8 +10,11 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..core.reporting import ColumnWarning, warn
-from .columns import Category, Quantity
-from .encoding import Encoding
+from .categories import Category
+from .dates import Date
+from .encoder import Encoder
+from .numbers import Number
+from .ordered import Ordered
 from ..supervision.reader import Supervision
 
 # %% ../../nbs/preprocessing/leaks.ipynb #e92ec9db
@@ -35,19 +38,22 @@ def _gives_away(key: np.ndarray, y: np.ndarray, is_category: bool, of_classes: b
     return bool(by_chance >= _EXPECTED_CHANGES and changes <= _LEFT_OF_CLASSES * by_chance)
 
 
-def warn_of_leaks(encoding: Encoding, known: Supervision) -> None:
+def warn_of_leaks(encoder: Encoder, known: Supervision) -> None:
     """Warn if a column of the encoded rows alone all but fixes their labels or numbers."""
-    if encoding.embedding or (known.labels is None and known.numbers is None):
+    if encoder.embedding or (known.labels is None and known.numbers is None):
         return
-    shuffled = np.random.default_rng(0).permutation(len(known.rows))  # or ties would follow a table sorted by y
+    rng = np.random.default_rng(0)
+    shuffled = rng.permutation(len(known.rows))  # or ties would follow a table sorted by y
     y = (rankdata(np.asarray(known.numbers)) if known.labels is None else known.labels)[shuffled]
     leaks = []
-    for column, end in zip(encoding.columns, np.cumsum(encoding.widths), strict=True):
-        block = known.rows[shuffled, end - len(column.weights) : end]
+    for column, part in zip(encoder.columns, encoder.parts, strict=True):
         if isinstance(column, Category):
-            key = np.where(block.max(axis=1) == 1, block.argmax(axis=1), -1)
-        elif isinstance(column, Quantity):
-            key = np.where(block[:, 1], np.inf, block[:, 0]) if column.flagged else block[:, 0]
+            key = np.einsum(
+                "ij,j->i", known.rows[shuffled, part], rng.normal(size=len(column.names))
+            )  # one to a category
+        elif isinstance(column, Number | Date | Ordered):
+            block = known.rows[shuffled, part]
+            key = np.where(block[:, 1], np.inf, block[:, 0]) if column.scale.flagged else block[:, 0]
         else:
             continue
         if _gives_away(key, y, isinstance(column, Category), known.labels is not None):

@@ -16,6 +16,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import column_or_1d
 
 from ..core.aliases import ColumnLike, Labels, Mark
+from ..core.notation import Notation
 from ..core.reporting import warn
 from ..core.tables import as_table, column_values
 from ..core.warning_filters import filters_kept
@@ -107,6 +108,22 @@ def are_times(values: np.ndarray) -> bool:
     return values.dtype.kind in "mM" or any(isinstance(value, date | timedelta) for value in values[:1])
 
 
+def _as_typed(values: np.ndarray) -> np.ndarray:
+    """With any text read as numbers."""
+    texts = (
+        [each for each in dict.fromkeys(values.tolist()) if isinstance(each, str)] if values.dtype.kind in "OU" else []
+    )
+    if not texts:
+        return values
+    numbers = Notation.of(texts).read(values)
+    if len(unread := np.flatnonzero(np.isnan(numbers))):
+        raise ValueError(
+            f"y holds text, such as {values.tolist()[unread[0]]!r}, that is no number. Correct it, or give a null where the "
+            "number is not known. If y holds classes, set target='classes'."
+        )
+    return numbers
+
+
 def read_numbers(y: ColumnLike, n_rows: int) -> np.ndarray:
     """`y` as finite numbers that are not all equal."""
     values = one_for_each_row(y, n_rows, "number")
@@ -114,12 +131,7 @@ def read_numbers(y: ColumnLike, n_rows: int) -> np.ndarray:
         raise ValueError(
             "y holds dates or durations. Convert them to numbers in a unit of your choice, such as seconds."
         )
-    try:
-        numbers = as_table(values[:, None], "y")[:, 0]
-    except ValueError as error:
-        if any(isinstance(value, str) for value in values.tolist()):
-            error.add_note("y was taken to hold numbers. If it holds classes, set target='classes'.")
-        raise
+    numbers = as_table(_as_typed(values)[:, None], "y")[:, 0]
     if numbers.min() == numbers.max():
         raise ValueError(f"y is {numbers[0]:g} in every row. A metric needs numbers that differ.")
     return numbers

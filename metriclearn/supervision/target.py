@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 
 from ..core.aliases import ColumnLike, Labels, Rows
+from ..core.notation import Notation
 from ..core.tables import is_categorical
 from ..geometry.column_scales import standardised
 from ..geometry.groups import class_means
@@ -39,8 +40,19 @@ def declared_target(y: ColumnLike, target: Target = "auto") -> Target:
     """`target` or, for "auto", what the type of `y` declares."""
     return "classes" if target == "auto" and is_categorical(y) else target
 
-# %% ../../nbs/supervision/target.ipynb #2023493b
+# %% ../../nbs/supervision/target.ipynb #d265cef9
 _FEWEST_AMOUNTS = 20  # with fewer values, classes serve well even if they are amounts
+_MOSTLY = 0.9  # of the different values
+
+
+def _are_typed_amounts(values: np.ndarray) -> bool:
+    if values.dtype.kind not in "OU" or len(texts := list(dict.fromkeys(map(str, values.tolist())))) < _FEWEST_AMOUNTS:
+        return False
+    numbers = Notation.of(texts).read(np.array(texts, dtype=object))
+    read = [text for text, number in zip(texts, numbers, strict=True) if np.isfinite(number)]
+    return len(read) >= _MOSTLY * len(texts) and not all(text.strip(" -").removesuffix(".0").isdigit() for text in read)
+
+# %% ../../nbs/supervision/target.ipynb #2023493b
 _BEYOND_CHANCE = 3  # standard errors, over the best that one of so many unrelated columns would reach
 _MANY_SINGLE = 1 / 3  # of the values
 
@@ -105,6 +117,8 @@ def infer_target(
     if declared_target(y) == "classes":
         return "classes"
     if (numbers := as_quantities(given)) is None:
+        if _are_typed_amounts(given):
+            return "numbers"
         many_times = are_times(given) and len(set(given.tolist())) >= _FEWEST_AMOUNTS
         return "numbers" if many_times and needs == Sign.AMOUNTS else "classes"
     if (np.abs(numbers - np.round(numbers)) > 0).any():

@@ -43,7 +43,7 @@ from metriclearn.model_selection.scores import (
     vote_scores,
     with_rivals,
 )
-from ..preprocessing.encoding import Encoding
+from ..preprocessing.encoder import Encoder
 from ..solvers.cosine_adapter import principal_axes, unit_rows
 from ..supervision.reader import Supervision
 from ..supervision.skipping import values_as_real
@@ -58,17 +58,17 @@ class Space(NamedTuple):
     weights: np.ndarray
     unit_rows: bool = False
 
-    def rows(self, encoded: Rows) -> Rows:
-        weighted = encoded * self.weights
+    def rows(self, encoded: Rows, in_place: bool = False) -> Rows:
+        weighted = np.multiply(encoded, self.weights, out=encoded if in_place else None)
         return unit_rows(weighted) if self.unit_rows else weighted
 
 
-def spaces_for(encoding: Encoding) -> list[Space]:
+def spaces_for(encoder: Encoder) -> list[Space]:
     """The baseline's space, and any other that is worth a try."""
-    ones = np.ones(len(encoding.weights))
-    if encoding.embedding:
+    ones = np.ones(len(encoder.weights))
+    if encoder.embedding:
         return [Space("Cosine", ones, unit_rows=True)]
-    return [Space("Standardised", encoding.weights), *([Space("Euclidean", ones)] if encoding.is_plain else [])]
+    return [Space("Standardised", encoder.weights), *([Space("Euclidean", ones)] if encoder.is_plain else [])]
 
 # %% ../../nbs/tasks/candidates.ipynb #90e7def0
 _MANY_COLUMNS = range(50, 5001)  # from where a full matrix has more entries than rows, to a square factor of 200 MB
@@ -145,14 +145,14 @@ class Candidate:
         return Map(rows.mean(axis=0), learner.components_, on_sphere=False), learner
 
 
-def candidates_for(known: Supervision, encoding: Encoding, space: Space, goal: Goal) -> list[Candidate]:
+def candidates_for(known: Supervision, encoder: Encoder, space: Space, goal: Goal) -> list[Candidate]:
     """The learners to try in the best `space`."""
-    if encoding.embedding:
+    if encoder.embedding:
         learner = CosineAdapter() if known.numbers is None else RFM(target="numbers", standardize=False)
         return [Candidate(space, learner)]
     candidates = [Candidate(space, learner) for learner in _for_table(known, goal)]
-    if encoding.is_plain and known.numbers is None and known.rows.shape[1] in _LIKE_AN_EMBEDDING:
-        candidates.append(Candidate(spaces_for(encoding)[-1], CosineAdapter()))
+    if encoder.is_plain and known.numbers is None and known.rows.shape[1] in _LIKE_AN_EMBEDDING:
+        candidates.append(Candidate(spaces_for(encoder)[-1], CosineAdapter()))
     return candidates
 
 # %% ../../nbs/tasks/candidates.ipynb #dcb00846

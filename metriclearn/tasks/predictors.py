@@ -8,7 +8,7 @@ __all__ = ['MetricClassifier', 'MetricRegressor']
 # %% ../../nbs/tasks/predictors.ipynb #fafdfe6d
 import copy
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
@@ -35,6 +35,7 @@ from ..metric.base import Metric, coordinates_of
 from ..metric.prediction_rules import RULES, Examples, Rule, as_columns
 from ..model_selection.choice import winner
 from ..model_selection.folds import Fold, held_out_folds
+from ..preprocessing.encoder import ColumnTypes
 from ..supervision.diagnostics import warn_if_in_other_orders, warn_of_outlying_y
 from ..supervision.labels import labelled_rows, one_for_each_row, read_classes, read_numbers
 from ..supervision.reader import Supervision, require_y
@@ -161,6 +162,7 @@ class _Predictor(Estimator):
         self,
         metric: Any = None,
         *,
+        column_types: ColumnTypes = None,
         rule: str = "auto",
         unlabeled: Mark = None,
         max_rows: int | None = 50_000,
@@ -169,6 +171,7 @@ class _Predictor(Estimator):
         random_state: SeedLike = 0,
     ) -> None:
         self.metric = metric
+        self.column_types = column_types
         self.rule = rule
         self.unlabeled = unlabeled
         self.max_rows = max_rows
@@ -179,6 +182,18 @@ class _Predictor(Estimator):
     def save(self, path: FileName) -> None:
         """Write an `.npz` with no pickle in it, whole or not at all. `metriclearn.load` opens it."""
         write_estimator(self, path)
+
+    @property
+    def column_types_(self) -> dict[Hashable, str]:
+        return self.metric_.column_types_
+
+    @property
+    def dropped_(self) -> dict[Hashable, str]:
+        return self.metric_.dropped_
+
+    @property
+    def cleaned_(self) -> dict[Hashable, str]:
+        return self.metric_.cleaned_
 
     @contextmanager
     def _fitting(self, X: TableLike, y: ColumnLike | None) -> Iterator[tuple[Sample, np.ndarray, int]]:
@@ -201,6 +216,8 @@ class _Predictor(Estimator):
             return AutoMetric(target=self._target, n_jobs=self.n_jobs, progress=self.progress, random_state=seed)
         if isinstance(self.metric, type) or not all(hasattr(self.metric, name) for name in ("fit", "transform")):
             raise ValueError(f"metric must be a learner or a transformer, such as LMNN(); got {self.metric!r}.")
+        if self.column_types is not None and not isinstance(self.metric, AutoMetric):
+            raise ValueError(f"column_types is for an AutoMetric, but metric is {self.metric!r}, which reads X itself.")
         return with_target(clone(self.metric), self._target)
 
     def _fit_metric_and_rules(
@@ -212,6 +229,8 @@ class _Predictor(Estimator):
         if isinstance(metric, AutoMetric):  # it also learns from the rows without a label
             if self.unlabeled is not None:
                 metric.set_params(unlabeled=self.unlabeled)
+            if self.column_types is not None:
+                metric.set_params(column_types=self.column_types)
             self.metric_ = metric.fit(sample.X, sample.y)
         else:
             self.metric_ = metric.fit(X, np.array(sample.y[labelled].tolist()) if n_classes else y)
@@ -311,6 +330,7 @@ class MetricClassifier(ClassifierMixin, _Predictor):
     ----------
     metric : learner or transformer, optional
         It is cloned and fitted. By default `AutoMetric()`, which takes any table. Give that yourself to tune its settings.
+    As usual: column_types
     rule : {"auto", "vote", "energy", "kernel"}, default="auto"
         How to predict from the distances. "auto" chooses on held-out rows. Each tunes its own settings.
     unlabeled : number or str, optional
@@ -329,6 +349,7 @@ class MetricClassifier(ClassifierMixin, _Predictor):
         For `search`, `explain` and the plots.
     rule_ : str
         The rule in use.
+    As usual: column_types_, dropped_, cleaned_
     classes_ : ndarray
         The classes, in the order of the columns of `predict_proba`.
 
@@ -412,6 +433,7 @@ class MetricRegressor(RegressorMixin, _Predictor):
     ----------
     metric : learner or transformer, optional
         It is cloned and fitted. By default `AutoMetric()`, which takes any table. Give that yourself to tune its settings.
+    As usual: column_types
     rule : {"auto", "vote", "kernel"}, default="auto"
         How to predict from the distances. "auto" chooses on held-out rows. Each tunes its own settings.
     unlabeled : number or str, optional
@@ -430,6 +452,7 @@ class MetricRegressor(RegressorMixin, _Predictor):
         For `search`, `explain` and the plots.
     rule_ : str
         The rule in use.
+    As usual: column_types_, dropped_, cleaned_
 
     See Also
     --------

@@ -30,30 +30,31 @@ from ..metric.dml_eig import DMLEig
 from ..metric.lmnn import LMNN
 from ..metric.pgdm import PGDM
 from ..metric.rfm import RFM
-from ..preprocessing.encoding import Encoding, is_embedding
+from ..preprocessing.encoder import ColumnTypes, Encoder, is_embedding
 from ..supervision.reader import Supervision
 from ..tasks.auto_metric import AutoMetric
 
 # %% ../../nbs/tools/baselines.ipynb #eb2ab32c
-def numbers_of(table: Table) -> tuple[Rows, Encoding | None]:
-    """The rows as finite numbers, and their encoding if they needed one."""
-    try:
-        return table.read(), None
-    except ValueError:
-        if not table.labels:
-            raise
-    encoding = Encoding.of(table)
-    return encoding.encode(table), encoding
+def numbers_of(table: Table, column_types: ColumnTypes = None) -> tuple[Rows, Encoder | None]:
+    """The rows as finite numbers, and their encoder if they needed one."""
+    if column_types is None:
+        try:
+            return table.read(), None
+        except ValueError:
+            if not table.labels:
+                raise
+    encoder = Encoder.of(table, column_types)
+    return np.ascontiguousarray(encoder.encode(table)), encoder
 
 # %% ../../nbs/tools/baselines.ipynb #5f235801
-def _baselines(known: Supervision, encoding: Encoding | None, embedding: bool, seed: int) -> dict[str, Any]:
+def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, seed: int) -> dict[str, Any]:
     n_columns = known.rows.shape[1]
     shrunk = {"solver": "eigen", "shrinkage": "auto"} if n_columns <= 2000 else {}
     nearer = FunctionTransformer(lambda Z: Z * min(1, np.sqrt(10 / n_columns)))
     baselines = {
         "Euclidean": FunctionTransformer(),
         **({"Cosine": Normalizer()} if embedding else {}),
-        "Standardised": StandardScaler() if encoding is None else FunctionTransformer(lambda Z: Z * encoding.weights),
+        "Standardised": StandardScaler() if encoder is None else FunctionTransformer(lambda Z: Z * encoder.weights),
         "PCA": make_pipeline(StandardScaler(), PCA(0.95, svd_solver="full")),
         "LDA": make_pipeline(StandardScaler(), LinearDiscriminantAnalysis(**shrunk)),
         "NCA": make_pipeline(StandardScaler(), nearer, NeighborhoodComponentsAnalysis(random_state=seed)),
@@ -144,19 +145,19 @@ def _defaults(known: Supervision, raw: bool, embedding: bool, settings: dict[str
 
 
 def methods_for(
-    X: TableLike, opened: Table, known: Supervision, encoding: Encoding | None, learners: Any, settings: dict[str, Any]
+    X: TableLike, opened: Table, known: Supervision, encoder: Encoder | None, learners: Any, settings: dict[str, Any]
 ) -> dict[str, Method]:
     """The baselines and then the learners, each with the table that it is given. `settings` go to the default learners."""
     rows = known.rows
     one_vector = len(opened.lengths) == 1
-    embedding = is_embedding(rows, one_vector) if encoding is None else encoding.embedding
-    if encoding is not None or (hasattr(X, "iloc") and not known.n_points):
+    embedding = is_embedding(rows, one_vector) if encoder is None else encoder.embedding
+    if encoder is not None or (hasattr(X, "iloc") and not known.n_points):
         table = X
     else:  # points were added to the rows, or the frame is not pandas' and a pipeline may count on that
         table = pd.DataFrame(rows, columns=opened.names or opened.columns) if opened.columns else rows
-    baselines = _baselines(known, encoding, embedding, settings["random_state"])
+    baselines = _baselines(known, encoder, embedding, settings["random_state"])
     chosen = _named(
-        _defaults(known, encoding is not None, embedding, settings) if learners is None else learners, baselines
+        _defaults(known, encoder is not None, embedding, settings) if learners is None else learners, baselines
     )
     methods = {name: Method(baseline, rows, is_baseline=True) for name, baseline in baselines.items()}
     for name, learner in chosen.items():

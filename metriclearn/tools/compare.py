@@ -26,6 +26,7 @@ from ..core.validation import as_seed, check_choice, check_count, check_switch
 from ..core.warning_filters import filters_kept, silenced
 from ..model_selection.comparison import Scoring, fold_scores
 from ..model_selection.folds import Fold, cv_folds
+from ..preprocessing.encoder import ColumnTypes
 from ..preprocessing.leaks import warn_of_leaks
 from ..supervision.diagnostics import warn_of_odd_y
 from ..supervision.labels import labelled_rows
@@ -130,6 +131,7 @@ def compare(
     similar: TuplesLike | None = None,
     dissimilar: TuplesLike | None = None,
     learners: Any = None,
+    column_types: ColumnTypes = None,
     cv: Any = 5,
     new_classes: bool = False,
     target: Target = "auto",
@@ -155,6 +157,8 @@ def compare(
     learners : list or dict of transformers, optional
         Any transformers or pipelines; a dict names them. They are cloned. By default AutoMetric for a raw frame, RFM
         for numbers, and otherwise LMNN, PGDM and DMLEig, with CosineAdapter for an embedding.
+    column_types : dict, optional
+        As in `AutoMetric`, for the baselines and the default learner. Your own `learners` take their own.
     cv : int, splitter or iterable of (train, test) row numbers, default=5
         How to hold out rows.
     new_classes : bool, default=False
@@ -205,12 +209,12 @@ def compare(
     similar = as_positions(similar, X, "similar")
     dissimilar = as_positions(dissimilar, X, "dissimilar")
     opened = open_table(X)
-    rows, encoding = numbers_of(opened)
+    rows, encoder = numbers_of(opened, column_types)
     given = [each for each in (similar, dissimilar) if each is not None]
-    if encoding is not None and any(as_array(each, "pairs").ndim == 3 for each in given):
+    if encoder is not None and any(as_array(each, "pairs").ndim == 3 for each in given):
         raise ValueError("With a raw frame, give similar and dissimilar as row numbers, and not as points.")
     unlabeled = shared_mark(unlabeled, learners)
-    if y is not None and (encoding is not None or unlabeled is not None):
+    if y is not None and (encoder is not None or unlabeled is not None):
         X, y, rows = _without_unlabelled(X, y, rows, unlabeled, cv)
     settled = new_classes or target != "auto"
     if target == "auto":
@@ -219,18 +223,18 @@ def compare(
     scoring = Scoring(check_count(n_neighbors, "n_neighbors"), n_clusters, new_classes, seed)
     folds = cv_folds(known, cv, seed, new_classes)
     scoring.require_voters(folds)
-    if encoding is None:
+    if encoder is None:
         warn_of_outliers(known, opened.names or ())
         warn_of_ids(opened)
     else:
-        warn_of_leaks(encoding, known)
+        warn_of_leaks(encoder, known)
     warn_of_odd_y(known, settled)
     if known.labels is not None:
         warn_of_empty_scores(known.labels, folds, new_classes)
     if y is not None:
         warn_of_copied_rows(known.rows, folds)
     settings = {"n_jobs": n_jobs, "random_state": seed, "new_classes": new_classes, "target": target}
-    methods = methods_for(X, opened, known, encoding, learners, settings)
+    methods = methods_for(X, opened, known, encoder, learners, {**settings, "column_types": column_types})
     no_routing = config_context(enable_metadata_routing=False)  # arguments_for names each step itself
     with library_threads(n_jobs), no_routing:
         results, left_out = _results(methods, known, folds, scoring, learners is None, progress)

@@ -15,7 +15,8 @@ from ..core.reporting import ColumnWarning, warn
 from ..core.tables import Table
 from ..geometry.groups import first_equal_row
 from ..model_selection.folds import Fold, has_both_kinds_of_pair
-from ..preprocessing.encoding import id_columns
+from ..preprocessing.cells import cells_of
+from ..preprocessing.guessing import LeftOut, guess
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,10 +62,11 @@ def warn_of_empty_scores(labels: Labels, folds: list[Fold], new_classes: bool) -
 
 # %% ../../nbs/tools/diagnostics.ipynb #12fab290
 def warn_of_ids(table: Table) -> None:
-    if ids := id_columns(table):
+    columns = cells_of(table) if table.names else []
+    if ids := [cells.label for cells in columns if cells.kind == "integer" and isinstance(guess(cells), LeftOut)]:
         warn(
             f"Column {ids[0]!r} of X looks like an id. The baselines use it and AutoMetric does not, so the scores may "
-            "mislead. Drop it or, if it is a measurement, make it a float.",
+            "mislead. Drop it or, if it is a measurement, call it a number in column_types.",
             ColumnWarning,
         )
 
@@ -89,9 +91,9 @@ def warn_if_guessing_does_as_well(table: "pd.DataFrame", labels: Labels | None, 
             warn(f"No method clearly beats guessing: the lowest pair_error is {best:.2f}, and a guess has 0.5.")
         return
     best = table["neighbor_error"].min()
-    guess = np.mean([_majority_error(labels, fold) for fold in folds])
-    if best >= _CLEARLY_LESS * guess and _share_unseen(labels, folds) <= _MANY_UNSEEN:
+    by_guessing = np.mean([_majority_error(labels, fold) for fold in folds])
+    if best >= _CLEARLY_LESS * by_guessing and _share_unseen(labels, folds) <= _MANY_UNSEEN:
         warn(
-            f"No method clearly beats always naming the majority class: that is wrong on {guess:.1%} of the held-out "
+            f"No method clearly beats always naming the majority class: that is wrong on {by_guessing:.1%} of the held-out "
             f"rows, and the best method on {best:.1%}. Read balanced_error, which weighs all classes alike."
         )

@@ -25,7 +25,7 @@ from ..methods.certificate import Certificate
 from ..metric.base import Metric, inputs_of, judged_distances
 from ..supervision.labels import lacks_label, one_for_each_row
 from ..supervision.target import Sign, as_quantities, declared_target, infer_target
-from ..tasks.auto_metric import AutoMetric, encoded_names
+from ..tasks.auto_metric import AutoMetric, encoder_of
 from .drawing import MARKERS, axes_or_new, name_legend, name_ticks, write_as_typed
 
 if TYPE_CHECKING:
@@ -198,7 +198,7 @@ def _without_units(model: Any, X: TableLike | None, joined: bool) -> tuple[np.nd
     metric, before = _fitted_metric(model)
     L = metric.components_
     (X,) = in_memory(X)
-    own = encoded_names(metric) if isinstance(metric, AutoMetric) else fitted_names(metric)
+    own = encoder_of(metric).names if isinstance(metric, AutoMetric) else fitted_names(metric)
     names = list(own) or (_names_after(before, X) if before else [])
     if X is None:
         lengths = np.linalg.norm(L, axis=0)
