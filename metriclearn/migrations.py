@@ -152,7 +152,7 @@ def _from_encoding(old: State) -> State:
     columns = []
     for fields in map(dict, old["columns"]):
         kind = fields.pop(RECORD_KEY, None) or fields.pop("type")  # in a pickle; in a file
-        hashed = {"hashed": False} if kind == "Category" else {}
+        hashed = {"hashed": False, "fully_folded": False} if kind == "Category" else {}
         columns.append(_from_quantity(fields) if kind == "Quantity" else _record(kind, **fields, **hashed))
     return {**old, RECORD_KEY: "Encoder", "columns": columns}
 

@@ -48,6 +48,7 @@ SPELLINGS = {
     "accounts": lambda v: f"${v:,.2f}" if v >= 0 else f"(${-v:,.2f})",
     "sign after money": "£{:.2f}".format,
     "sign last": lambda v: f"{abs(v):.2f}{'-' * int(v < 0)}",
+    "dash for no cents": lambda v: f"{v:.2f}".translate(SWAP).replace(",00", ",-"),
     "percent": "{:.2f} %".format,
     "area": " {:.2f} m² ".format,
     "speed": "{:+.2f}km/h".format,
@@ -92,6 +93,18 @@ def test_times_as_typed(form):
     np.testing.assert_allclose(metric.transform(table(WHEN.astype(str))), expected, atol=1e-9)
     alone = [metric.transform(table(typed)[row : row + 1])[0] for row in range(10)]
     np.testing.assert_allclose(alone, expected[:10], atol=1e-9)
+
+
+@pytest.mark.parametrize("form", ["%b-%y", "%b %Y", "%m.%Y", "%m/%Y", "%Y %b", "%YM%m", "%Y-%m", "%Y-%b-%d", "%d%b%Y"])
+def test_months_as_typed(form):
+    months = pd.Series(pd.date_range("1998-01-01", periods=N, freq="MS"))
+    np.testing.assert_allclose(encoded(months.dt.strftime(form)), encoded(months))
+
+
+@pytest.mark.parametrize("form", ["%y-%m-%d", "%Y年%m月%d日", "%d. Mär %Y"])
+def test_dates_that_cannot_be_read_are_named(form):
+    with pytest.warns(ColumnWarning, match="'it' of X (holds|looks like) dates.*pandas.to_datetime"):
+        type_of(WHEN.dt.strftime(form))
 
 
 def test_cycles_follow_the_calendar():
@@ -183,7 +196,9 @@ def test_an_order_is_kept(form):
     np.testing.assert_allclose(AutoMetric().fit(given).encode(frame.astype({"it": str}))["it"], ranks / ranks.std())
 
 
-@pytest.mark.parametrize("join", [", ".join, "|".join, "; ".join, list, set, str, np.array])
+@pytest.mark.parametrize(
+    "join", [", ".join, "|".join, "; ".join, " / ".join, list, set, str, np.array, lambda tags: str(np.array(tags))]
+)
 def test_tags(join):
     names = np.array(["pool", "gym", "sea view", "lift", "porch"])
     lists = [names[row].tolist() for row in np.random.default_rng(1).random((N, 5)) < 0.4]
@@ -226,6 +241,12 @@ TYPES = [
     ("a", [f"{row // 5}:{row % 60:02}" for row in range(N)], "number"),
     ("a", [f"{1950 + row // 4} Q{1 + row % 4}" for row in range(N)], "date"),
     ("a", WHEN.dt.strftime("%I:%M %p"), "date"),
+    ("a", WHEN.dt.strftime("%Y%m%d").astype(int), "date"),
+    ("opioid", _rng.integers(400, size=N), "number"),
+    ("lines_of_code", _rng.integers(400, size=N), "number"),
+    ("a", [f"{16 + row % 9}:{row % 60:02}" for row in range(N)], "number"),
+    ("a", pd.Categorical(AMOUNTS), "number"),
+    ("a", [f"{street}straße {number}" for number, street in enumerate(_rng.choice(["Berg", "Tal"], N))], "text"),
     ("a", [str(row) for row in _rng.normal(size=(N, 3)).tolist()], "vector"),
     (
         "a",

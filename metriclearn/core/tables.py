@@ -299,6 +299,8 @@ def refuse_what_is_not_rows(data: object, name: str) -> None:
         raise ValueError(
             f"{name} must be rows, not the path {data!r}. Pass pandas.read_csv(path), with chunksize=100_000 for a sketch."
         )
+    if isinstance(data, list) and data and isinstance(data[0], dict):
+        raise ValueError(f"{name} must be rows, not a list of dicts. Pass pandas.DataFrame of it.")
     if advice := _NOT_ROWS.get(type(data).__name__):
         raise ValueError(f"{name} must be rows, not a {type(data).__name__}. {advice}")
 

@@ -17,6 +17,7 @@ from typing import Self
 
 import numpy as np
 
+from ..core.notation import is_mark
 from ..core.pickles import record
 from ..core.reporting import ColumnWarning, warn
 from .cells import Cells, quoted
@@ -24,11 +25,22 @@ from .column_type import Column
 
 # %% ../../nbs/preprocessing/categories.ipynb #535c158f
 Level = str | None  # a category's name, or None for a missing value
-_SYNONYMS = {"true": "1", "false": "0", **dict.fromkeys(["", "?", "n/a", "#n/a", "nan", "<na>", "null"])}
+_SYNONYMS = {
+    **dict.fromkeys(["true", "yes"], "1"),
+    **dict.fromkeys(["false", "no"], "0"),
+    **dict.fromkeys(["", "?", "n/a", "#n/a", "nan", "<na>", "null"]),
+}
 
 
-def folded(level: Level) -> Level:
-    """What all the spellings of a category have in common."""
+def folded(level: Level, fully: bool = True) -> Level:
+    """What all the spellings of a category have in common. Unless `fully`, only case and zeros in front are ignored."""
+    if not fully:
+        plain = level and level.casefold()
+        return (
+            plain.lstrip("0") or "0"
+            if plain and plain.isdigit()
+            else {"true": "1", "false": "0"}.get(plain or "", plain)
+        )
     text = " ".join(unicodedata.normalize("NFKC", level or "").casefold().split())
     return text.lstrip("0") or "0" if text.isdigit() else _SYNONYMS.get(text, text)
 
@@ -39,7 +51,8 @@ def level_counts(texts: Iterable[Level], counts: Iterable[int]) -> Counter[Level
     for text, count in zip(texts, counts, strict=True):
         key = folded(text)
         spellings[key][key and text and unicodedata.normalize("NFC", text)] += count
-    if len(spellings.keys() - {None}) == 1:
+    real = [key for key in spellings if not is_mark(key or "")]
+    if len(real) == 1 and len(real[0] or "") > 1:
         return sum(spellings.values(), Counter())
     return +Counter({min(own, key=lambda text: (-own[text], text)): own.total() for own in spellings.values()})
 
@@ -73,6 +86,7 @@ class Category(Column):
     levels: list[Level]  # those with a column of their own
     shares: list[float]  # of the rows
     hashed: bool  # whether the others get a hash code
+    fully_folded: bool = True
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
@@ -98,12 +112,14 @@ class Category(Column):
     def _places(self) -> tuple[dict[Level, int], dict[Level, int]]:
         """Of each level, by its spelling and by its folded one."""
         numbered = list(enumerate(self.levels))
-        return {level: place for place, level in numbered}, {folded(level): place for place, level in numbered[::-1]}
+        return {level: place for place, level in numbered}, {
+            folded(level, self.fully_folded): place for place, level in numbered[::-1]
+        }
 
     def points(self, texts: Sequence[Level]) -> tuple[np.ndarray, np.ndarray]:
         """The point of each category, and whether it is unknown: it has neither a column nor a code, and lies at 0."""
         exact, loose = self._places
-        keys = list(map(folded, texts))
+        keys = [folded(text, self.fully_folded) for text in texts]
         places = np.array([exact.get(text, loose.get(key, -1)) for text, key in zip(texts, keys, strict=True)], int)
         points = np.zeros((len(texts), len(self.levels) + HASH_WIDTH * self.hashed))
         points[places >= 0, places[places >= 0]] = 1

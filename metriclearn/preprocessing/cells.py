@@ -8,6 +8,7 @@ __all__ = ['Kind', 'LISTS', 'AmbiguousError', 'spelling', 'quoted', 'Cells', 'ce
 # %% ../../nbs/preprocessing/cells.ipynb #622c5ec4
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from datetime import timezone
 from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
@@ -63,10 +64,11 @@ class Cells:
     @cached_property
     def factorised(self) -> tuple[np.ndarray, np.ndarray]:
         """For each row the place of its value among the distinct ones, or -1 for a null; and those values."""
-        if self.kind in ("list", "other"):
-            raise ValueError(f"{self} holds lists or other objects, where single values are needed.")
-        codes, distinct = pd.factorize(self.values)
-        return codes, np.asarray(distinct.astype(str) if self.kind == "date" else distinct, dtype=object)
+        try:
+            codes, distinct = pd.factorize(self.values)
+        except (TypeError, ValueError):
+            raise ValueError(f"{self} holds lists or other objects, where single values are needed.") from None
+        return codes, np.asarray(pd.Index(distinct) if self.values.dtype.kind in "mM" else distinct, dtype=object)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -95,7 +97,7 @@ _BY_CONTENT: dict[str, Kind] = {
     "integer": "integer",
     "boolean": "boolean",
 }
-LISTS = (list, tuple, set, frozenset, np.ndarray)
+LISTS = (list, tuple, set, np.ndarray)
 _JUDGED = 20  # lists, to see whether they are nested
 
 
@@ -126,6 +128,12 @@ def _of_frame(table: Table, place: int) -> Cells:
         return Cells(label, column_values(series) if own is None else own, "category", _order_of(series))
     if dtype == nw.String and own is not None and not isinstance(own, pd.arrays.NumpyExtensionArray):
         return Cells(label, own, "empty" if own.isna().all() else "text")
+    if isinstance(own, pd.arrays.DatetimeArray) and own.tz:
+        named = (
+            isinstance(own.tz, timezone) or hasattr(own.tz, "key") or hasattr(own.tz, "zone")
+        )  # dateutil's have no name
+        values = np.asarray(own.tz_convert(None) if named else own.tz_localize(None))
+        return Cells(label, values, _kind_of(values), zone=str(own.tz) if named else None)
     has_own_null = dtype.is_float() or isinstance(dtype, nw.Datetime | nw.Date | nw.Duration)
     values = series.to_numpy() if has_own_null else column_values(series)
     kind = "list" if values.ndim > 1 else _kind_of(values)

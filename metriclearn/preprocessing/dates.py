@@ -26,11 +26,24 @@ _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[apAP]\.?[mM]\.?)?"
 _DAY = [
-    r"\d{4}[./-]\d\d?[./-]\d\d?|\d{4}[/-]\d\d|\d\d?/\d{4}|\d{4}[ -]?q[1-4]",
-    r"\d\d?[./-] ?\d\d?[./-] ?\d{4}|\d\d?[/-]\d\d?[/-]\d\d|\d\d\.\d\d\.\d\d",  # 1.2.10 is a version
+    rf"\d{{4}}[ ./-](?:\d\d?|{_MONTH})[ ./-]\d\d?\.?|\d{{4}}(?:[/-]\d\d|[ -]{_MONTH})|\d{{8}}(?=t)",
+    r"\d\d?[./-] ?\d\d?[./-] ?\d{4}|\d\d?[/-]\d\d?[/-]\d\d|\d\d\.\d\d?\.\d\d",  # 1.2.10 is a version
     rf"(?:\d\d?(?:st|nd|rd|th)?[ ./-]*)?{_MONTH}[ .,/-]*(?:\d\d?(?:st|nd|rd|th)?[ ,/-]+)?(?:{_CLOCK} )?(?:\d\d)?\d\d",
 ]
-_DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DAY)})(?:[ t,]+(?:at )?\d.{{1,30}})?|{_CLOCK}", re.IGNORECASE)
+_PARTLY: dict[str, Any] = {  # what lacks a day, and the same with its first
+    r"(\d{4})[ -]?q([1-4])": lambda found: f"{found[1]}-{3 * int(found[2]) - 2:02}-01",
+    r"q([1-4])[ /-](\d{4})": lambda found: f"{found[2]}-{3 * int(found[1]) - 2:02}-01",
+    r"(0?[1-9]|1[0-2])[/-](\d{4})": lambda found: f"{found[2]}-{found[1]:0>2}-01",
+    r"(0[1-9]|1[0-2])\.((?:19|20)\d\d)": r"\2-\1-01",
+    r"(\d{4})m(\d\d)": r"\1-\2-01",
+    rf"({_MONTH})[ '-]+(\d\d)": r"01 \1 \2",  # a spreadsheet's Jan-22, which pandas would put in the year 1
+    _CLOCK: r"1970-01-01 \g<0>",
+}
+_DAYLESS = re.compile("|".join(_PARTLY), re.IGNORECASE)
+_DATE = re.compile(
+    rf"(?:{_CLOCK} )?(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DAY)})(?:[ t,:]+(?:at )?\d.{{1,30}})?|{_DAYLESS.pattern}",
+    re.IGNORECASE,
+)
 
 
 def looks_like_date(text: str) -> bool:
@@ -38,11 +51,27 @@ def looks_like_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
 
+def _refuse_if_year_may_be_first(cells: Cells, texts: list[str]) -> None:
+    """Dates such as 22-10-30 have few years, and many days."""
+    fields = np.array([three.groups() for text in texts if (three := re.match(r"(\d\d)\D(\d\d)\D(\d\d)\b", text))], int)
+    if (
+        len(fields)
+        and fields[:, 2].max() <= 31
+        and (fields[:, 0].max() > 31 or 3 * len(set(fields[:, 0])) < len(set(fields[:, 2])))
+        and fields[:, 0].min() > 12
+    ):
+        raise AmbiguousError(
+            f"{cells} holds dates whose year may come first, as in {quoted(texts[0])}. Convert it with "
+            "pandas.to_datetime, with a format such as '%y-%m-%d'."
+        )
+
+
 def _day_comes_first(cells: Cells) -> bool | None:
     """None if the months are named, or the year comes first."""
     found = [(text, int(two[1]), int(two[2])) for text in cells.texts if (two := _DAY_AND_MONTH.search(text))]
     day_first = [text for text, first, second in found if first > 12 >= second]
     month_first = [text for text, first, second in found if second > 12 >= first]
+    _refuse_if_year_may_be_first(cells, [text for text, _, _ in found])
     if not found or bool(day_first) != bool(month_first):
         return bool(day_first) if found else None
     fault = f"none says whether the day or the month comes first, as in {quoted(found[0][0])}"
@@ -54,8 +83,7 @@ def _day_comes_first(cells: Cells) -> bool | None:
 
 # %% ../../nbs/preprocessing/dates.ipynb #38413d03
 _ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?(?:Z|[+-]\d\d:?\d\d)?"
-_OFFSET = r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(?:Z|[A-Z]{3,4}|[+-]\d\d(?::?\d\d)?)$"
-_DAYLESS = re.compile(rf"(\d{{4}})[ -]?[qQ]([1-4])|{_CLOCK}")
+_OFFSET = r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(?:Z|[A-Z]{3,4}|(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?)$"
 _EPOCH = np.datetime64(0, "s")
 _JUDGED = 200  # distinct values, to choose a format
 
@@ -86,7 +114,7 @@ class DateFormat:
         day_first = _day_comes_first(cells)
         texts = [text for text in cells.texts if looks_like_date(text) and not re.fullmatch(_ISO, text)]
         if not texts:
-            return cls()
+            return cls(zone="UTC" if all(text.endswith("Z") for text in cells.texts if looks_like_date(text)) else None)
         with silenced(UserWarning):  # pandas' own advice on dayfirst
             guess = guess_datetime_format(_prepared(texts[:1], None)[0], dayfirst=bool(day_first))
         named = cls(guess or "mixed", day_first)
@@ -117,10 +145,10 @@ class DateFormat:
 
 
 def _with_day(text: str) -> str:
-    """A quarter as its first day, and a time of day on the first day of all."""
-    if not (found := _DAYLESS.fullmatch(text)):
+    if not _DAYLESS.fullmatch(text):
         return text
-    return f"{found[1]}-{3 * int(found[2]) - 2:02}-01" if found[1] else f"1970-01-01 {text}"
+    pattern = next(pattern for pattern in _PARTLY if re.fullmatch(pattern, text, re.IGNORECASE))
+    return re.sub(pattern, _PARTLY[pattern], text, flags=re.IGNORECASE)
 
 
 def _prepared(texts: list[str], zone: str | None) -> pd.Series:

@@ -14,13 +14,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.notation import is_mark, units_in
+from ..core.notation import is_mark, some_of, units_in
 from ..core.reporting import ColumnWarning, warn
 from .categories import MOST_LEVELS, counted
-from .cells import AmbiguousError, Cells, Kind
+from .cells import AmbiguousError, Cells, Kind, spelling
 from .column_type import ColumnType
 from .dates import DateFormat, looks_like_date
-from .ids import counts_groups, counts_the_rows, is_named_as_code, is_named_as_id
+from metriclearn.preprocessing.ids import (
+    counts_groups,
+    counts_the_rows,
+    is_named_as_code,
+    is_named_as_counter,
+    is_named_as_id,
+)
 from .missing import unread_places
 from .numbers import distinct_numbers, looks_like_duration, notation_of
 from .tags import split_tags
@@ -34,6 +40,8 @@ class LeftOut(NamedTuple):
 _ID = LeftOut("it is an id")
 CONSTANT = LeftOut("it is constant")
 EMPTY = LeftOut("it is empty")
+_FEWEST_DAYS = 5
+_UNREAD_ROWS = 0.05
 _MANY_ROWS = 20  # to each value
 Guess = ColumnType | LeftOut
 
@@ -42,11 +50,20 @@ def _has_few_values(n_values: int, n_rows: int) -> bool:
     return n_values <= min(MOST_LEVELS, max(np.sqrt(n_rows), n_rows / _MANY_ROWS))
 
 
+def _are_compact_dates(whole: np.ndarray) -> bool:
+    """Whether whole numbers are written as 20210322 is."""
+    if not 18_000_000 < whole.min() <= whole.max() < 22_000_000 or len(np.unique(whole % 100)) < _FEWEST_DAYS:
+        return False
+    return bool(np.isfinite(DateFormat().days(list(map(spelling, np.unique(whole))))).mean() > 1 - _UNREAD_ROWS)
+
+
 def _of_numbers(cells: Cells, numbers: np.ndarray) -> Guess:
     finite = numbers[np.isfinite(numbers)]
     if (finite % 1).any() or np.isin(finite, (0, 1)).all():
         return "number"
-    may_count = cells.kind != "float" or len(finite) < len(numbers)
+    if _are_compact_dates(finite):
+        return "date"
+    may_count = cells.kind != "float" or len(finite) < len(numbers) or is_named_as_counter(cells.label)
     if is_named_as_id(cells.label) or (may_count and counts_groups(cells.label, finite)):
         return "category" if _has_few_values(len(np.unique(finite)), len(finite)) else _ID
     if may_count and counts_the_rows(cells.label, finite):
@@ -55,20 +72,16 @@ def _of_numbers(cells: Cells, numbers: np.ndarray) -> Guess:
 
 # %% ../../nbs/preprocessing/guessing.ipynb #53afe000
 _JUDGED = 300  # distinct values
-_UNREAD_ROWS = 0.05
 _UNREAD_VALUES = 0.1  # such as "refused" among ages, in however many rows
 _SHORT_SCALE = 10  # values
 _MOST_UNITS = 5  # with more, or longer ones, they are words, as in addresses
 _LONGEST_UNIT = 6
+_ALMOST_A_DATE = re.compile(r"^(\d\d?\W{1,2}\w{1,9}\W{1,2}(19|20)\d\d|(19|20)\d\d\D\d\d?\D\d\d?)(?!\d)")
 _CODE_LENGTH = 5  # digits; four may be a year
 
 
-def _some(texts: list[str]) -> list[str]:
-    return texts[:: 1 + len(texts) // _JUDGED]
-
-
 def _mostly(test: Callable[[str], object], texts: list[str]) -> bool:
-    return 2 * sum(map(bool, map(test, _some(texts)))) > len(_some(texts))
+    return 2 * sum(map(bool, map(test, some_of(texts, _JUDGED)))) > len(some_of(texts, _JUDGED))
 
 
 def _is_read(cells: Cells, numbers: np.ndarray) -> bool:
@@ -85,6 +98,8 @@ def _is_read(cells: Cells, numbers: np.ndarray) -> bool:
 
 
 def _are_digit_codes(texts: list[str], n_rows: int) -> bool:
+    if all(re.fullmatch(r"\d{3}([ .]\d{3}){2,}", text) for text in texts):  # phones, and addresses of machines
+        return True
     if sum(not text.isdigit() for text in texts) > _UNREAD_VALUES * len(texts):
         return False
     one_length = len(set(map(len, texts))) == 1 and len(texts[0]) >= _CODE_LENGTH
@@ -101,14 +116,23 @@ def _are_vectors(cells: Cells) -> bool:
 
 def _as_typed(cells: Cells, texts: list[str], named: bool) -> Guess | None:
     """The type of text that stands for dates, numbers or vectors."""
-    if _mostly(looks_like_date, texts) and _is_read(cells, DateFormat.of(cells).days(cells.texts)):
-        return "date"
+    is_stopwatch = all(map(looks_like_duration, texts)) and any(
+        re.match(r"2[4-9]|[3-9]\d|\d{3}", text) for text in texts
+    )
+    if not is_stopwatch and _mostly(lambda text: looks_like_date(text) or _ALMOST_A_DATE.search(text), texts):
+        if _is_read(cells, days := DateFormat.of(cells).days(cells.texts)):
+            return "date"
+        if len(texts) > _MANY_ROWS:
+            raise AmbiguousError(
+                f"{cells} looks like dates, but {cells.first_with(unread_places(cells, days)[0])} cannot be read as one. "
+                "Convert it with pandas.to_datetime, giving its format."
+            )
     has_numbers = _mostly(looks_like_duration, texts) or _mostly(lambda text: units_in([text]), texts)
     if has_numbers and not _are_digit_codes(texts, cells.counts.sum()):
         notation = notation_of(cells)
         if _is_read(cells, numbers := distinct_numbers(cells, notation)):
             return _of_numbers(cells, cells.spread(np.append(numbers, np.nan))) if named and notation else "number"
-        units = units_in(_some(texts))
+        units = units_in(some_of(texts, _JUDGED))
         if (
             len(texts) > _MANY_ROWS
             and len(units) <= _MOST_UNITS
@@ -138,18 +162,17 @@ def _are_tags(texts: list[str]) -> bool:
 
 
 def _is_wordy(text: str) -> bool:
-    """Whether this is no code, such as A00123, Patient 12 or a hash."""
+    """Whether this is no code, such as A00123 or a hash."""
     words = re.findall(r"[^\W\d_]+", text)
-    return bool(words) and (
-        not re.search(r"\d", text) or "@" in text or len(text.split()) > 2 or (" " in text and len(words) > 1)
-    )
+    return bool(words) and (not re.search(r"\d", text) or "@" in text or " " in text)
 
 
 def _of_names(cells: Cells, texts: list[str]) -> Guess:
     counts = np.array([count for level, count in counted(cells).items() if level is not None])
     if len(counts) < 2:
         return "category"
-    wordy = _mostly(_is_wordy, texts)
+    is_template = len({re.sub(r"\d+", "", text) for text in some_of(texts, _JUDGED)}) == 1  # Patient 12
+    wordy = _mostly(_is_wordy, texts) and not (is_template and len(texts[0].split()) <= 2)
     if is_named_as_id(cells.label, wordy):
         return "category" if _has_few_values(len(counts), counts.sum()) else _ID
     if _are_tags(texts):
@@ -167,8 +190,10 @@ def _of_text(cells: Cells, named: bool) -> Guess:
     texts = [text for text in cells.texts if not is_mark(text)]
     if not texts:
         return "category"
+    # A categorical type is believed, unless it has a great many values and they are no whole numbers.
+    may_be_typed = cells.kind == "text" or (len(texts) > MOST_LEVELS and not _mostly(str.isdigit, texts))
     try:
-        return (cells.kind == "text" and _as_typed(cells, texts, named)) or _of_names(cells, texts)
+        return (may_be_typed and _as_typed(cells, texts, named)) or _of_names(cells, texts)
     except AmbiguousError as error:
         repeats = 2 * len(texts) < cells.counts.sum()
         warn(f"{error} For now it is {'taken for categories' if repeats else 'left out'}.", ColumnWarning)

@@ -48,9 +48,8 @@ def warn_of_leaks(encoder: Encoder, known: Supervision) -> None:
     leaks = []
     for column, part in zip(encoder.columns, encoder.parts, strict=True):
         if isinstance(column, Category):
-            key = np.einsum(
-                "ij,j->i", known.rows[shuffled, part], rng.normal(size=len(column.names))
-            )  # one to a category
+            # One number for each category.
+            key = np.einsum("ij,j->i", known.rows[shuffled, part], rng.normal(size=len(column.names)))
         elif isinstance(column, Number | Date | Ordered):
             block = known.rows[shuffled, part]
             key = np.where(block[:, 1], np.inf, block[:, 0]) if column.scale.flagged else block[:, 0]

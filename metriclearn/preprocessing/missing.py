@@ -26,6 +26,7 @@ def needs_flag(n_missing: int, n_rows: int, n_codes: int = 0) -> bool:
 # %% ../../nbs/preprocessing/missing.ipynb #34132b8e
 _REPEATED = 3  # rows
 _MANY_VALUES = 10  # with fewer, a far value may be just one more level
+_MOST_RANGES = 1000  # by which a repeated amount may exceed the others
 _MOST_NEGATIVE = 4  # codes in one column
 
 
@@ -56,9 +57,14 @@ def _codes_above(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     while start > 2 and values[start - 1] in _SURVEY_CODES:
         start -= 1
     for first in range(start, len(values)):
-        is_scale = values[0] in (0, 1) and values[-1] >= 9 and (np.diff(values[:first]) == 1).all()
+        is_scale = (np.diff(values[:first]) == 1).all()
+        has_range = (
+            is_scale or first >= _MANY_VALUES
+            if values[first] > 9
+            else is_scale and values[0] in (0, 1) and values[-1] >= 9
+        )
         is_apart = values[first] >= 2 * values[first - 1] - values[0] and values[first] > values[first - 1] + 1
-        if is_apart and counts[first:].max() >= _REPEATED and (values[first] > 9 or is_scale):
+        if is_apart and counts[first:].max() >= _REPEATED and has_range:
             return values[first:]
     return values[:0]
 
@@ -68,14 +74,19 @@ def _codes_below(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     if not 0 < k <= min(_MOST_NEGATIVE, len(values) - 2) or values[0] == -values[-1] or (values[:k] % 1).any():
         return values[:0]
     is_apart = values[k] - values[k - 1] > max(1, values[k + 1] - values[k])
-    return values[:k] if is_apart and counts[:k].max() >= _REPEATED else values[:0]
+    has_range = len(values) - k >= _MANY_VALUES or (
+        (np.diff(values[k:]) == 1).all() and (values[k] > 0 or values[k - 1] < -2)
+    )
+    return values[:k] if is_apart and has_range and counts[:k].max() >= _REPEATED else values[:0]
 
 
 def _repeated_far_out(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     if len(values) <= _MANY_VALUES:
         return values[:0]
     steps = np.array([values[1] - values[0], values[-1] - values[-2]])
-    return values[[0, -1]][(counts[[0, -1]] >= _REPEATED) & (steps / LONG_STEP > values[-2] - values[1])]
+    ranges = steps / (values[-2] - values[1])
+    is_amount = np.array([False, values[0] >= 0 and ranges[1] < _MOST_RANGES])
+    return values[[0, -1]][(counts[[0, -1]] >= _REPEATED) & (ranges > LONG_STEP) & ~is_amount]
 
 
 def missing_codes(finite: np.ndarray) -> list[float]:
@@ -83,6 +94,8 @@ def missing_codes(finite: np.ndarray) -> list[float]:
     values, counts = np.unique(finite, return_counts=True)
     others = values[~np.isin(values, _NINES)]
     is_code = are_nines(values, others[0], others[-1]) if len(others) else np.zeros(len(values), bool)
+    if len(others) > 1 and (others % 10 == 9).all():  # prices
+        is_code &= values < 0
     for rule in (_codes_below, _codes_above, _repeated_far_out):
         if len(found := rule(values[~is_code], counts[~is_code])):
             is_code |= np.isin(values, found)
@@ -108,8 +121,8 @@ def report_unread(cells: Cells, numbers: np.ndarray, noun: str, known: list[str]
     if known is None:
         raise ValueError(f"{found}. Convert it to {noun}, with a null for each missing value.")
     warn(
-        f"{found}. In all, {cells.counts[places].sum():,} cell(s) cannot be read as the rest of it is, and are treated as "
-        "missing. Correct them, or set the column's type in column_types.",
+        f"{found}. Such cells cannot be read as the rest of it is, and are treated as missing."
+        " Correct them, or set the column's type in column_types.",
         ColumnWarning,
     )
     return [cells.texts[place] for place in places[:_REMEMBERED]]

@@ -16,13 +16,14 @@ import pandas as pd
 from scipy import sparse
 
 from ..core.pickles import record
+from ..core.reporting import ColumnWarning, warn
 from .categories import Category, folded, hash_names, level_counts
-from .cells import LISTS, Cells, spelling
+from .cells import LISTS, Cells, quoted, spelling
 from .column_type import MOST_WORTH, Column
 
 # %% ../../nbs/preprocessing/tags.ipynb #ee858349
-_SEPARATOR = re.compile(r"[,;|]")
-_AROUND = " []{}'\""
+_SEPARATOR = re.compile(r"[,;|\n]|(?<!\bn)/|\s[+#]|'\s+'", re.IGNORECASE)
+_AROUND = " \r#[]{}'\""
 
 
 def split_tags(text: str) -> list[str]:
@@ -61,13 +62,15 @@ class Tags(Column):
     type = "tags"
     tags: Category
     weight: float
+    complete: bool  # whether every tag of the fit has a flag, so that another is a surprise
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
         matrix, texts = _incidence(cells)
         counts = level_counts(texts, matrix.sum(axis=0).astype(int).tolist())
         del counts[None]
-        tags = cls(str(cells.label), Category.of_counts(str(cells.label), counts), 1.0)
+        known = Category.of_counts(str(cells.label), counts)
+        tags = cls(known.name, known, 1.0, complete=len(known.levels) == len(counts))
         variance = tags.encode(cells).var(axis=0).sum()
         return replace(tags, weight=float(np.sqrt(MOST_WORTH / max(MOST_WORTH, variance))) * bool(variance))
 
@@ -80,7 +83,13 @@ class Tags(Column):
         points, unknown = self.tags.points(texts)
         is_tag = np.array([folded(text) is not None for text in texts], bool)
         counts = matrix.sum(axis=0).astype(int) * is_tag
-        self.tags.warn_if_mostly_new(cells, counts * unknown, counts.sum(), texts)
+        if (is_new := unknown & is_tag).any() and self.complete:
+            warn(
+                f"{cells} has the tag {quoted(texts[is_new.argmax()])}, which the fit did not know. It is ignored.",
+                ColumnWarning,
+            )
+        else:
+            self.tags.warn_if_mostly_new(cells, counts * unknown, counts.sum(), texts)
         sums = matrix @ (points * is_tag[:, None])
         sums[:, : len(self.tags.levels)] = sums[:, : len(self.tags.levels)] > 0  # a tag may be given twice
         return sums

@@ -16,7 +16,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import column_or_1d
 
 from ..core.aliases import ColumnLike, Labels, Mark
-from ..core.notation import Notation
+from ..core.notation import Notation, is_unsettled
 from ..core.reporting import warn
 from ..core.tables import as_table, column_values
 from ..core.warning_filters import filters_kept
@@ -115,6 +115,8 @@ def _as_typed(values: np.ndarray) -> np.ndarray:
     )
     if not texts:
         return values
+    if is_unsettled(texts):
+        raise ValueError(f"y holds text, such as {texts[0]!r}, whose comma may mark decimals or thousands. Convert it.")
     numbers = Notation.of(texts).read(values)
     if len(unread := np.flatnonzero(np.isnan(numbers))):
         raise ValueError(

@@ -6,6 +6,7 @@
 __all__ = ['Target', 'TARGETS', 'as_quantities', 'declared_target', 'are_amounts', 'Sign', 'infer_target']
 
 # %% ../../nbs/supervision/target.ipynb #776ce1d8
+import re
 from collections.abc import Hashable, Sequence
 from enum import IntEnum
 from numbers import Number, Real
@@ -42,15 +43,20 @@ def declared_target(y: ColumnLike, target: Target = "auto") -> Target:
 
 # %% ../../nbs/supervision/target.ipynb #d265cef9
 _FEWEST_AMOUNTS = 20  # with fewer values, classes serve well even if they are amounts
+_FEWEST_WITH_LIMIT = 4
 _MOSTLY = 0.9  # of the different values
 
 
 def _are_typed_amounts(values: np.ndarray) -> bool:
-    if values.dtype.kind not in "OU" or len(texts := list(dict.fromkeys(map(str, values.tolist())))) < _FEWEST_AMOUNTS:
+    texts = list(dict.fromkeys(map(str, values.tolist()))) if values.dtype.kind in "OU" else []
+    if len(texts) < _FEWEST_WITH_LIMIT:
         return False
     numbers = Notation.of(texts).read(np.array(texts, dtype=object))
-    read = [text for text, number in zip(texts, numbers, strict=True) if np.isfinite(number)]
-    return len(read) >= _MOSTLY * len(texts) and not all(text.strip(" -").removesuffix(".0").isdigit() for text in read)
+    read = "\n".join(text for text, number in zip(texts, numbers, strict=True) if np.isfinite(number))
+    has_limit = re.search(r"[<>≤≥]", read)
+    has_decimals = re.search(r"\d[.,]\d*[1-9]", read)
+    is_many = len(texts) >= _FEWEST_AMOUNTS and (has_limit or has_decimals or re.search(r"[^\w\n.-]", read))
+    return bool(np.isfinite(numbers).mean() >= _MOSTLY and (is_many or (has_limit and has_decimals)))
 
 # %% ../../nbs/supervision/target.ipynb #2023493b
 _BEYOND_CHANCE = 3  # standard errors, over the best that one of so many unrelated columns would reach

@@ -36,6 +36,7 @@ from ..decoding.diagnostics import N_OUTLIERS
 from ..decoding.elbow import Elbow
 from ..decoding.segments import Segments, decoded, shares_in
 from ..metric.base import Metric
+from ..preprocessing.encoder import ColumnTypes
 from ..sketch.files import from_entries, sketch_entries
 from ..sketch.passes import read_on
 from ..sketch.sketching import Sketch, sketch_holding, summary_of
@@ -132,6 +133,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
         The number of clusters. "auto" takes the one after which more gain little, and warns if none stands out.
     max_clusters : int, default=16
         The most that "auto" may choose.
+    As usual: column_types
     standardize : bool or array of shape (n_columns,), default=True
         Divide each column by its standard deviation, or by these numbers. The entries of a vector or an embedding share
         one scale. Under a metric, it has no effect.
@@ -203,6 +205,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
         n_clusters: int | Literal["auto"] = "auto",
         *,
         max_clusters: int = 16,
+        column_types: ColumnTypes = None,
         standardize: bool | ColumnLike = True,
         metric: FittedMetric | None = None,
         outliers: int = N_OUTLIERS,
@@ -212,6 +215,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
     ) -> None:
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
+        self.column_types = column_types
         self.standardize = standardize
         self.metric = metric
         self.outliers = outliers
@@ -345,7 +349,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
                 f"metric must be a fitted metric, such as AutoMetric().fit(X, y); got {metric!r}. "
                 "To keep it fitted through scikit-learn's clone, wrap it in sklearn.frozen.FrozenEstimator."
             )
-        intake = intake_for(first, copy.copy(metric))
+        intake = intake_for(first, copy.copy(metric), self.column_types)
         scales = None
         if np.ndim(self.standardize) == 0:  # type: ignore[arg-type]
             check_switch(self.standardize, "standardize")

@@ -24,44 +24,65 @@ from ..core.reporting import ColumnWarning, warn
 from ..core.saving import as_json
 from ..core.tables import Table
 from ..preprocessing.cells import Cells, cells_of
-from ..preprocessing.encoder import Encoder, checked_cells, is_embedding, listed_reasons, plain_label
-from ..preprocessing.guessing import LeftOut, guess
+from metriclearn.preprocessing.encoder import (
+    FEWEST_EMPTY,
+    ColumnTypes,
+    Encoder,
+    checked_cells,
+    declared_types,
+    is_embedding,
+    listed_reasons,
+    plain_label,
+)
+from ..preprocessing.guessing import Guess, LeftOut, guess
 from ..preprocessing.numbers import Number, notation_of
 from ..preprocessing.scales import Scale
 from ..preprocessing.vectors import Vector, stacked
 from .auto_metric import AutoMetric, encoded_and_mapped, encoder_of
 
 # %% ../../nbs/tasks/cluster_input.ipynb #900bf6eb
-_FEWEST_EMPTY = 20  # rows; fewer may all be missing by chance
 _UNDER_A_METRIC = "To use categories or dates, make numbers of them, or give a fitted AutoMetric as metric."
 _ADVICE = {
-    "it is an id": "If what looks like an id is an amount, make it floats, under a name without 'id'.",
+    "it is an id": "If what looks like an id is an amount, call it a number in column_types.",
     "it is empty": "To use a column that is filled in later, begin with rows that have it.",
 }
 _NOT_NUMBERS = {"date": "dates", "category": "categories", "ordered": "categories", "number": "durations"}
 
 
-def _as_it_is(cells: Cells, named: bool) -> Number | Vector | LeftOut:
+def _as_it_is(cells: Cells, declared: Guess | None, named: bool) -> Number | Vector | LeftOut:
     name = str(cells.label)
-    if cells.kind == "boolean" or (cells.kind == "empty" and len(cells) < _FEWEST_EMPTY):
+    if not declared and (cells.kind == "boolean" or (cells.kind == "empty" and len(cells) < FEWEST_EMPTY)):
         return Number.as_it_is(name)
-    kind = guess(cells, named)
+    kind = declared or guess(cells, named)
     if kind == "vector":
         return Vector.as_it_is(name, stacked(cells).shape[1])
     if kind == "number" and notation_of(cells):
-        return replace(Number.of(cells), scale=Scale.identity(0.0)) if cells.kind == "text" else Number.as_it_is(name)
+        return (
+            replace(Number.of(cells), scale=Scale.identity(0.0))
+            if cells.kind in ("text", "category")
+            else Number.as_it_is(name)
+        )
     return kind if isinstance(kind, LeftOut) else LeftOut(f"it holds {_NOT_NUMBERS.get(kind, kind)}")
 
 
-def _of_numbers(table: Table) -> Encoder:
+def _of_numbers(table: Table, column_types: ColumnTypes) -> Encoder:
     columns = checked_cells(table)
-    encoder = Encoder.from_columns(columns, [_as_it_is(cells, table.names is not None) for cells in columns])
-    advice = dict.fromkeys(_ADVICE.get(why.split(":")[0], _UNDER_A_METRIC) for why in encoder.dropped.values())
-    said = f"{listed_reasons(encoder.dropped)}. {' '.join(advice)}"
+    declared = declared_types(column_types, table, [cells.label for cells in columns])
+    named = table.names is not None
+    encoder = Encoder.from_columns(
+        columns, [_as_it_is(cells, declared.get(at), named) for at, cells in enumerate(columns)]
+    )
+    unasked = {label: why for label, why in encoder.dropped.items() if not why.startswith("column_types")}
+    advice = dict.fromkeys(_ADVICE.get(why.split(":")[0], _UNDER_A_METRIC) for why in unasked.values())
     if not encoder.columns:
-        raise ValueError(f"{table.name} has no column to cluster by. {said}")
-    if encoder.dropped:
-        warn(f"AutoCluster leaves out {len(encoder.dropped):,} column(s). {said}", ColumnWarning)
+        raise ValueError(
+            f"{table.name} has no column to cluster by. {listed_reasons(encoder.dropped)}. {' '.join(advice)}"
+        )
+    if unasked:
+        warn(
+            f"AutoCluster leaves out {len(unasked):,} column(s). {listed_reasons(unasked)}. {' '.join(advice)}",
+            ColumnWarning,
+        )
     return encoder
 
 
@@ -98,14 +119,19 @@ class Intake:
     metric: Any = None  # a fitted one
 
     @classmethod
-    def of(cls, table: Table, metric: Any) -> Self:
+    def of(cls, table: Table, metric: Any, column_types: ColumnTypes) -> Self:
         """From the first table, or a sample of it."""
         header = list(table.labels) or [f"x{place}" for place in range(table.width)]
-        return cls(header, table.names is not None, cls._encoder_for(table, metric), metric)
+        return cls(
+            header,
+            table.names is not None,
+            cls._encoder_for(table, metric) if metric is not None else _of_numbers(table, column_types),
+            metric,
+        )
 
     @staticmethod
     def _encoder_for(table: Table, metric: Any) -> Encoder:
-        return _of_numbers(table) if metric is None else _used_by(metric, table)
+        return _used_by(metric, table)
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -168,8 +194,10 @@ class EncodedIntake(Intake):
         return Batch(rows, np.ones(len(rows), bool), np.zeros(len(self.names), int))
 
 
-def intake_for(table: Table, metric: Any) -> Intake:
-    return (EncodedIntake if isinstance(metric, AutoMetric) else Intake).of(table, metric)
+def intake_for(table: Table, metric: Any, column_types: ColumnTypes = None) -> Intake:
+    if column_types is not None and metric is not None:
+        raise ValueError("column_types has no effect under a metric, which reads the columns as it was fitted to.")
+    return (EncodedIntake if isinstance(metric, AutoMetric) else Intake).of(table, metric, column_types)
 
 
 def intake_entries(intake: Intake) -> dict[str, Any]:
