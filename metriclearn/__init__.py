@@ -16,6 +16,7 @@ from .migrations import register_old_paths
 from .metric.lmnn import LMNN as LMNN
 from .metric.pgdm import PGDM as PGDM
 from .metric.dml_eig import DMLEig as DMLEig
+from .metric.gp_metric import GPMetric as GPMetric
 from .metric.rfm import RFM as RFM
 from .metric.cosine_adapter import CosineAdapter as CosineAdapter
 from .metric.rca import RCA as RCA
@@ -106,7 +107,7 @@ __doc__ = """Learn a distance from data, and cluster more rows than fit in memor
 Start with AutoMetric for a raw table, CosineAdapter for embeddings, and MetricClassifier or MetricRegressor to predict.
 `compare` says whether they help, and `load` opens what `save` wrote.
 
-The learners behind them: RFM, NCA, LMNN and LFDA for nearest neighbours, from labels. RFM and MLKR from numbers. DMLEig,
+The learners behind them: GPMetric, RFM, NCA, LMNN and LFDA for nearest neighbours, from labels. GPMetric, RFM and MLKR from numbers. DMLEig,
 GMML, ITML, PGDM and SDML from labels or pairs. LMNN and SCML from triplets, and LSML from quadruplets. RCA from similar pairs
 alone. POLA for a stream of pairs. Judgements carries pairs through GridSearchCV.
 

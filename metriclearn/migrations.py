@@ -169,8 +169,34 @@ def _encoder_of_intake(old: State) -> State:
     fields = {"labels": labels, "places": old["places"], "dropped": old["dropped"], "embedding": False}
     return _from_encoding({"columns": columns, **fields})
 
+# %% ../nbs/migrations.ipynb #28fbb941
+def _from_kernel(old: State) -> State:
+    n_cells, n_rows, width = old["alphas"].shape
+    d = old["Z"].shape[1]
+    weights = np.full(d, 1 / old["bandwidth"])
+    settings = {
+        "mixing": np.empty((d, 0)),
+        "trend": np.zeros(d),
+        "smoothness": float(old["rounded"]),
+        "noise": old["ridge"],
+    }
+    member = _record(
+        "Member",
+        process=_record("Process", shapes=None, mean=np.zeros(d), weights=weights, **settings),
+        Z=old["Z"] * weights,
+        centres=old["centres"] * weights,
+        rows=old["members"].ravel(),
+        ends=n_rows * np.arange(1, n_cells + 1),
+        alpha=old["alphas"].reshape(-1, width),
+        intercepts=old["means"],
+        slopes=np.zeros((n_cells, d, width)),
+    )
+    return _record("Kernel", members=[member], shares=[1.0])
+
 
 def _to_version_2(state: State) -> State:
+    if state.get("rule_") == "kernel":
+        state["_fitted_rule"] = _from_kernel(state["_fitted_rule"])
     if "_encoding" in state:
         state["_encoder"] = _from_encoding(state.pop("_encoding"))
     if old := state.get("_pass", {}).get("intake") if "columns_" in state else None:
@@ -185,6 +211,17 @@ def upgraded_entries(entries: Mapping[str, Any]) -> State:
     new = dict(entries)
     for name in filter(lambda name: name.endswith("encoding"), entries):
         new[name.removesuffix("encoding") + "encoder"] = json.dumps(_from_encoding(json.loads(new.pop(name))))
+    if "rule.Z" in entries:
+        fields = {name.removeprefix("rule."): new.pop(name) for name in entries if name.startswith("rule.")}
+        kind = json.loads(entries["attributes"])["rule_"].title()
+
+        def set_aside(array: np.ndarray) -> State:
+            new[name := f"rule.{len(new)}"] = array
+            return {"entry": name}
+
+        new["rule"] = json.dumps(
+            _from_kernel(fields) if kind == "Kernel" else _record(kind, **fields), default=set_aside
+        )
     if "intake" in entries:
         old = json.loads(entries["intake"])
         new["intake"] = json.dumps({"header": old["header"], "named": old["named"]})

@@ -176,7 +176,7 @@ def read_archive(path: FileName, kind: Format, parsers: Mapping[int, Callable[[E
     try:
         if entries["version"] <= max(parsers):
             return parsers[entries["version"]](entries)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise ValueError(f"{path} is a damaged {kind.noun} file: an entry is missing or wrong ({error}).") from error
     raise ValueError(
         f"{path} has format version {entries['version']}, newer than this release reads. Upgrade metriclearn."

@@ -26,7 +26,13 @@ from .settings import settings_of
 from ..supervision.reader import Supervision
 
 # %% ../../nbs/metric/mahalanobis.ipynb #2cd702c2
-_ARRAY_SETTINGS = ("matrix", "prior", "basis", "bounds")  # each has an entry of its own in a metric file
+_ARRAY_SETTINGS = (
+    "matrix",
+    "prior",
+    "basis",
+    "bounds",
+    "column_groups",
+)  # each has an entry of its own in a metric file
 
 # %% ../../nbs/metric/mahalanobis.ipynb #cddaf6a2
 class Mahalanobis(Metric):

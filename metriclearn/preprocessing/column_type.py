@@ -42,6 +42,10 @@ class Column(ABC):
         """The weight of each encoded column."""
         return [1.0] * len(self.names)
 
+    def groups(self) -> list[int]:
+        """The sizes of the runs of encoded columns that should share a learned weight."""
+        return [len(self.names)]
+
     def n_readable(self) -> int:
         """How many of the encoded columns, from the first, have a mean that a person can read."""
         return len(self.names)

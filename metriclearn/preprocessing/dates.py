@@ -229,6 +229,9 @@ class Date(Column):
     def n_readable(self) -> int:
         return len(self.scale.weights)
 
+    def groups(self) -> list[int]:
+        return [1] * len(self.scale.weights) + [2] * len(self.cycles)
+
     def reading(self) -> list[str]:
         order = {True: ["day first"], False: ["month first"], None: []}[self.format.day_first]
         return order + [f"with its {', '.join(self.cycles)}"] * bool(self.cycles)

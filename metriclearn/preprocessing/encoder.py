@@ -178,6 +178,12 @@ class Encoder:
         return np.concatenate([column.scaling() for column in self.columns])
 
     @cached_property
+    def groups(self) -> np.ndarray:
+        """For each encoded column, the number of the group with which it shares a learned weight."""
+        sizes = [size for column in self.columns for size in column.groups()]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
     def readable(self) -> np.ndarray:
         """Whether the mean of each encoded column says something to a person, as that of a hash code does not."""
         return np.concatenate([np.arange(len(column.names)) < column.n_readable() for column in self.columns])

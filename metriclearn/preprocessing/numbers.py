@@ -95,6 +95,9 @@ class Number(Column):
     def scaling(self) -> list[float]:
         return self.scale.weights
 
+    def groups(self) -> list[int]:
+        return [1] * len(self.scale.weights)
+
     def reading(self) -> list[str]:
         if self.notation is None:
             return ["durations, in days"]

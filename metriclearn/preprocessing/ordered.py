@@ -66,5 +66,8 @@ class Ordered(Column):
     def scaling(self) -> list[float]:
         return self.scale.weights
 
+    def groups(self) -> list[int]:
+        return [1] * len(self.scale.weights)
+
     def reading(self) -> list[str]:
         return [f"from {self.levels[0]} to {self.levels[-1]}"]
