@@ -25,6 +25,8 @@ BAD_SETTINGS = {
     "balance": [-0.1, 1.5],
     "basis": [np.eye(2), np.zeros((1, 13)), "lda"],
     "bounds": [1, (0, 1), (1, np.nan), "ab"],
+    "column_groups": [[0, 1], "ab"],
+    "shapes": ["yes"],
     "column_types": ["number", {"x0": "words"}, {"x99": "number"}],
     "diagonal": ["yes"],
     "floor": [1, -0.1],

@@ -248,7 +248,9 @@ def test_the_baseline_is_standardising_and_is_seldom_left_for_noise():
 def test_rows_without_a_label_inform_only_the_columns():
     metric = AutoMetric().fit(TABLE, KIND.where(np.arange(300) < 120))
     by_hand = clone(metric.learner_).fit(metric.encode(TABLE)[:120].to_numpy(), KIND[:120])
-    np.testing.assert_allclose(metric.components_.T @ metric.components_, by_hand.get_mahalanobis_matrix(), atol=1e-7)
+    np.testing.assert_allclose(
+        pdist(metric.transform(TABLE)), pdist(by_hand.transform(metric.encode(TABLE).to_numpy()))
+    )
     np.testing.assert_allclose(metric.encode(TABLE)["area"].std(ddof=0), 1)
 
 

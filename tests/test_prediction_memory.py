@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from metriclearn import RCA, AutoCluster, CompressiveKMeans, MetricClassifier, MetricRegressor
 from metriclearn.core import tables
-from metriclearn.metric import prediction_rules
+from metriclearn.metric import kernel_rule, prediction_rules
 from metriclearn.tasks import auto_cluster, predictors
 
 rng = np.random.default_rng(0)
@@ -24,7 +24,8 @@ QUERIES = rng.normal(size=(4000, 3))
 def shrink(monkeypatch):
     def blocks():
         monkeypatch.setattr(predictors, "BLOCK_ROWS", 500)
-        monkeypatch.setattr(prediction_rules, "_SHARES", 4000)
+        for module in (prediction_rules, kernel_rule):
+            monkeypatch.setattr(module, "SHARES", 4000)
         monkeypatch.setattr(auto_cluster, "_RUN_NUMBERS", 1)
 
     return blocks
@@ -51,7 +52,7 @@ WIDENED = FunctionTransformer(lambda rows: np.tile(rows, 10))
     [
         *[
             (MetricClassifier(WIDENED, rule=rule, n_jobs=1), method)
-            for rule in prediction_rules.RULES
+            for rule in kernel_rule.RULES
             for method in ("predict", "predict_proba")
         ],
         *[(MetricRegressor(WIDENED, rule=rule, n_jobs=1), "predict") for rule in ("vote", "kernel")],

@@ -28,9 +28,10 @@ class Shapes:
             shaped[:, column] = np.interp(X[:, column], knots, heights)
         return shaped
 
-    def in_units(self, scales: np.ndarray) -> "Shapes":
-        """The same shapes, for columns that have not been multiplied by these scales."""
-        return Shapes(self.columns, self.knots / scales[self.columns, None], self.heights / scales[self.columns, None])
+    def in_units(self, places: np.ndarray, scales: np.ndarray) -> "Shapes":
+        """The same shapes, for the table whose columns at these `places`, times their `scales`, were shaped."""
+        columns = places[self.columns]
+        return Shapes(columns, self.knots / scales[columns, None], self.heights / scales[columns, None])
 
 # %% ../../nbs/geometry/shapes.ipynb #048a593a
 N_RAMPS = 8

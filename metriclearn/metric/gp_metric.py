@@ -20,12 +20,11 @@ from ..core.reporting import progress_bar
 from ..core.saving import record_entries, record_in
 from ..core.tables import Table
 from ..core.validation import as_seed, check_switch
-from ..geometry.column_scales import column_weights
 from ..geometry.outliers import median_imputed
 from ..geometry.shapes import Shapes
 from .base import Inputs, rows_in
 from .learner import Learner
-from .rfm import centred_targets
+from .rfm import centred_targets, starting_weights
 from ..solvers.gaussian_process import Process, gradients, posterior
 from ..solvers.kernel_ridge import usual_distance
 from ..solvers.process_training import n_steps, trained
@@ -51,7 +50,7 @@ def on_log_scale(numbers: np.ndarray) -> bool:
     return bool(numbers.min() > 0) and is_skewed(numbers)
 
 # %% ../../nbs/metric/gp_metric.ipynb #cb380efe
-_POWER = 0.75
+_POWER = 0.6
 _GRADIENT_ROWS = 1500
 _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell less from 0
 
@@ -163,9 +162,11 @@ class GPMetric(Learner):
                 32.0 * n * d + 8.0 * min(n, _GRADIENT_ROWS) * d * 40, f"GPMetric on {d:,} columns", "Reduce them."
             )
             imputed = median_imputed(known.rows)
-            scales = column_weights(known.every_row())
-            scales = scales if self.standardize else 1.0 * (scales > 0)
-            rows = (known.rows if self.shapes else imputed) * scales
+            scales = starting_weights(known, imputed)
+            varies = scales > 0
+            scales = scales if self.standardize else 1.0 * varies
+            rows = ((known.rows if self.shapes else imputed) * scales)[:, varies]
+            groups = np.unique(groups[varies], return_inverse=True)[1]
             is_log = known.numbers is not None and on_log_scale(known.numbers)
             Y = centred_targets(replace(known, numbers=np.log(known.numbers)) if is_log else known, seed)  # type: ignore[arg-type]
             self.n_iter_ = n_steps(n)
@@ -184,9 +185,10 @@ class GPMetric(Learner):
             some = np.random.default_rng(seed).permutation(n)[:_GRADIENT_ROWS]
             U = process.shaped(rows[some])
             L = gradient_factor(process, U, Y[some])
-            L *= scales / usual_distance(U @ L.T)
-            self._shapes = process.shapes and process.shapes.in_units(scales)
-            self._store_factor(L, self._shaped(known.rows))
+            factor = np.zeros((len(L), d))
+            factor[:, varies] = L * scales[varies] / usual_distance(U @ L.T)
+            self._shapes = process.shapes and process.shapes.in_units(np.flatnonzero(varies), scales)
+            self._store_factor(factor, self._shaped(known.rows))
             self.target_ = "classes" if known.numbers is None else "numbers"
         return self
 

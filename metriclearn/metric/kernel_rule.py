@@ -151,7 +151,7 @@ _NO_ROWS = np.empty(0, int)
 class Plan(NamedTuple):
     """How to train one member."""
 
-    groups: np.ndarray
+    groups: np.ndarray | None = None
     criterion: Criterion = "leave-one-out"
     shapes: bool = False
     rank: int = 0
@@ -211,8 +211,7 @@ class Kernel(Answering):
     @classmethod
     def tuned(cls, examples: Examples, factor: Factor | None = None) -> Self:
         """Of one member, for rows under a metric: they are its coordinates, or it is the `factor`."""
-        width = examples.Z.shape[1] if factor is None else len(factor)
-        return cls.of(examples, [Plan(np.zeros(width, int), factor=factor)], [_NO_ROWS])[0]
+        return cls.of(examples, [Plan(factor=factor)], [_NO_ROWS])[0]
 
     def on(self, examples: Examples) -> Self:
         return replace(

@@ -36,11 +36,11 @@ def distances(A: Rows, B: Rows) -> np.ndarray:
     return np.sqrt(D, out=D)
 
 
-def usual_distance(Z: Rows) -> float:
-    """The median distance between rows that differ, or 1 if none do."""
+def usual_distance(Z: Rows, quantile: float = 1 / 2) -> float:
+    """The median distance between rows that differ, or another quantile; 1 if none do."""
     some = Z[np.random.default_rng(0).permutation(len(Z))[:_JUDGED_ROWS]]
     D = distances(some, some)
-    return float(np.median(D[D > 0])) if D.any() else 1.0
+    return float(np.quantile(D[D > 0], quantile)) if D.any() else 1.0
 
 # %% ../../nbs/solvers/kernel_ridge.ipynb #2c1647e5
 class RidgeFit(NamedTuple):

@@ -34,6 +34,8 @@ def _in_kernel(
     alpha = B @ Y
     if criterion == "likelihood":
         a = float(np.vdot(alpha, Y)) / n + floor
+        if not a > 0:
+            raise np.linalg.LinAlgError("Rounding has spoilt the inverse.")
         B -= (alpha / a) @ alpha.T
         B /= 2
         return half_log_det + n / 2 * np.log(a), a, B

@@ -35,11 +35,11 @@ from ..metric.scml import SCML
 from ..metric.settings import settings_of
 from ..model_selection.folds import Fold
 from metriclearn.model_selection.scores import (
-    VOTE_BY_CHANCE,
     Hidden,
     cluster_scores,
     judgement_measure,
     judgement_scores,
+    n_voters,
     search_scores,
     vote_scores,
     with_rivals,
@@ -176,7 +176,7 @@ class Trial:
         if self.folds[0].hidden:
             return judgement_measure(self._judged(self.folds[0]))
         if self.known.labels is None or self.goal == "neighbors":
-            return "R² of five neighbours"
+            return f"R² of {'five' if n_voters(self.known) == 5 else 'ten'} neighbours"
         return "adjusted Rand index" if self.goal == "clusters" else "mean of recall at 1 and MAP@R"
 
     @property
@@ -185,7 +185,7 @@ class Trial:
         if self.folds[0].hidden:
             return -np.inf if set(self._judged(self.folds[0])) == {"similar"} else 1 / 2
         by_vote = self.known.labels is None or self.goal == "neighbors"
-        return VOTE_BY_CHANCE if by_vote and not self.settings["new_classes"] else -np.inf
+        return -1 / n_voters(self.known) if by_vote and not self.settings["new_classes"] else -np.inf
 
     def scores(self, candidate: Candidate, folds: Sequence[Fold] | None = None) -> np.ndarray:
         """A score for each held-out item of these folds, by default of all."""
