@@ -29,7 +29,7 @@ MOST_SCORED = 2000  # held-out rows
 N_PAIRS = 300  # of each kind
 N_TRIPLETS = 600
 FROM_PAIRS = ["PGDM", "DMLEig", "RCA", "POLA", "ITML", "SDML", "GMML"]
-FROM_LABELS = ["LMNN", "RFM", *FROM_PAIRS, "LSML", "SCML", "LFDA", "NCA"]
+FROM_LABELS = ["LMNN", "GPMetric", "RFM", *FROM_PAIRS, "LSML", "SCML", "LFDA", "NCA"]
 
 
 def neighbours(Z, y, Z_test, y_test) -> float:
@@ -110,7 +110,7 @@ TASKS = {
     "clusters": Task(of_classes, labels, clusters, FROM_LABELS, "clusters"),
     "pairs": Task(of_classes, pairs, pair_error, FROM_PAIRS),
     "triplets": Task(of_classes, triplets, pair_error, ["LMNN", "SCML", "LSML"]),
-    "numbers": Task(of_numbers, labels, unexplained, ["RFM", "MLKR"]),
+    "numbers": Task(of_numbers, labels, unexplained, ["GPMetric", "RFM", "MLKR"]),
 }
 
 
@@ -144,16 +144,25 @@ def ranking(task: Task, split: Split) -> Iterator[dict]:
 def joining(task: Task, split: Split) -> Iterator[dict]:
     """AutoMetric as it is, and with each learner added to its candidates or, if it is one, taken from them."""
     tried, trial_scores, usual = {}, candidates.Trial.scores, candidates._for_table
+    fits, fit = {}, candidates.Candidate.fit
     names = set()
 
-    def remembered(trial, candidate):
-        key = candidate.space.name, candidate.name
+    def remembered(trial, candidate, folds=None):
+        key = candidate.space.name, candidate.name, folds and trial.folds.index(folds[0])
         if key not in tried:
-            tried[key] = trial_scores(trial, candidate)
+            tried[key] = trial_scores(trial, candidate, folds)
         return tried[key]
 
-    def toggled(name, known, goal):
-        learners = usual(known, goal)
+    def fitted_once(candidate, rows, taught, settings):
+        key = candidate.space.name, candidate.name
+        if len(rows) < len(split.X) or "y" not in taught:
+            return fit(candidate, rows, taught, settings)
+        if key not in fits:
+            fits[key] = fit(candidate, rows, taught, settings)
+        return fits[key]
+
+    def toggled(name, known, encoder, goal):
+        learners = usual(known, encoder, goal)
         names.update(type(each).__name__ for each in learners)
         others = [each for each in learners if type(each).__name__ != name]
         return [*learners, new(name)] if name and len(others) == len(learners) else others
@@ -161,6 +170,7 @@ def joining(task: Task, split: Split) -> Iterator[dict]:
     for name in ["", *(each for each in task.learners if (each, task.teach) != ("LSML", triplets))]:
         with (
             mock.patch.object(candidates.Trial, "scores", remembered),
+            mock.patch.object(candidates.Candidate, "fit", fitted_once),
             mock.patch.object(candidates, "_for_table", partial(toggled, name)),
         ):
             result = scored(task, metriclearn.AutoMetric(task.goal, progress=False), split)

@@ -22,7 +22,13 @@ RESULTS = Path(__file__).with_name("results")
 
 
 def measure(
-    method: str, *, python: str = sys.executable, limit: int = 600, threads: int | None = None, **arguments
+    method: str,
+    *,
+    python: str = sys.executable,
+    limit: int = 600,
+    threads: int | None = None,
+    repeats: int = 7,
+    **arguments,
 ) -> dict:
     """The call's results, with `seconds`, `peak_mb`, and `added_mb`, by which it raised that peak. Past `limit` seconds it is stopped, and `stopped` is set."""
     environment = {**os.environ, **({"OMP_NUM_THREADS": str(threads)} if threads else {})}
@@ -30,7 +36,7 @@ def measure(
         folder = Path(name)
         np.savez(folder / "in.npz", **{key: value for key, value in arguments.items() if isinstance(value, np.ndarray)})
         plain = {key: value for key, value in arguments.items() if not isinstance(value, np.ndarray)}
-        (folder / "in.pickle").write_bytes(pickle.dumps((method, limit, plain)))
+        (folder / "in.pickle").write_bytes(pickle.dumps((method, limit, repeats, plain)))
         subprocess.run([python, __file__, name], env=environment, check=True, stdout=subprocess.DEVNULL)
         with np.load(folder / "out.npz") as results:
             return {key: value if value.ndim else value.item() for key, value in results.items()}
@@ -61,7 +67,7 @@ def _stop(*_) -> None:
 def _work(folder: Path) -> None:
     import methods
 
-    method, limit, arguments = pickle.loads((folder / "in.pickle").read_bytes())
+    method, limit, repeats, arguments = pickle.loads((folder / "in.pickle").read_bytes())
     arguments |= dict(np.load(folder / "in.npz"))
     warnings.simplefilter("ignore")
     _warm_up()
@@ -69,7 +75,7 @@ def _work(folder: Path) -> None:
     signal.signal(signal.SIGALRM, _stop)
     times: list[float] = []
     try:
-        while len(times) < 7 and sum(times) < 3:  # a short call gets its best of several
+        while len(times) < repeats and sum(times) < 3:  # a short call gets its best of several
             signal.alarm(limit)
             began = time.perf_counter()
             results = getattr(methods, method)(**arguments)

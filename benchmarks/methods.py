@@ -46,6 +46,25 @@ def default_fit(name, n_rows, n_columns):
     return {"fit_seconds": time.perf_counter() - began}
 
 
+def predict_table(name, task, n_rows):
+    """The loss of a default predictor on new rows of a real table, and the time of its fit and of its prediction."""
+    import time
+
+    from real_tables import Task, loss, neighbours_ratio, predictor
+
+    task = Task(*task)
+    X, y, X_test, y_test = task.split(n_rows)
+    model = predictor(name, task.holds == "classes")
+    began, cpu = time.perf_counter(), time.process_time()
+    model.fit(X, y)
+    result = {"fit_seconds": time.perf_counter() - began, "fit_cpu_seconds": time.process_time() - cpu, "rows": len(X)}
+    began = time.perf_counter()
+    result |= {"loss": loss(model, X_test, y_test), "predict_seconds": time.perf_counter() - began}
+    if name == "metriclearn":
+        result["neighbours"] = neighbours_ratio(model.metric_, X, y, X_test, y_test)
+    return result
+
+
 def encode_table(name, n_rows, typed):
     """Learn how to encode a mixed table, and encode it. Memory is what Python and NumPy allocate, in a second run."""
     import time
@@ -66,7 +85,7 @@ def encode_table(name, n_rows, typed):
     encode()  # so that no import is timed
     table = orders(n_rows, typed)
     times = []
-    for _ in range(3):
+    while len(times) < 3 and sum(times) < 20:
         began = time.perf_counter()
         width = encode().shape[1]
         times.append(time.perf_counter() - began)

@@ -1,4 +1,4 @@
-"""AutoMetric, the predictors and CosineAdapter beside scikit-learn's estimators. Writes results/tasks.json."""
+"""AutoMetric, the predictors and CosineAdapter beside CatBoost, skrub, xRFM and scikit-learn. Writes results/tasks.json."""
 
 import argparse
 import time
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from data import Folder, Split
 from measure import measure, record
+from real_tables import LONG, UNSEEN
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_diabetes, make_friedman1
@@ -70,24 +71,6 @@ def classes(folder: Folder) -> Iterator[dict]:
     }
     for name in filter(folder.has, SETS):
         yield from scored(name, models, list(splits(folder, name)))
-
-
-def rules(folder: Folder) -> Iterator[dict]:
-    """Each rule under each metric, on the sets as they are and with columns of noise added."""
-    rng = np.random.default_rng(0)
-
-    def noisy(X):
-        return np.column_stack([X, rng.normal(size=(len(X), NOISE_COLUMNS))])
-
-    for name in filter(folder.has, SETS):
-        clean = list(splits(folder, name))[:2]
-        with_noise = [Split(noisy(X), y, noisy(X_test), y_test) for X, y, X_test, y_test in clean]
-        for columns, parts in [("as they are", clean), ("with noise", with_noise)]:
-            for metric in (StandardScaler(), AutoMetric()):
-                models = {"3-NN": make_pipeline(metric, KNeighborsClassifier(3))}
-                models |= {rule: MetricClassifier(metric, rule=rule) for rule in ("vote", "energy", "kernel")}
-                for row in scored(name, models, parts):
-                    yield {**row, "columns": columns, "metric": type(metric).__name__}
 
 
 def by_hand():
@@ -185,10 +168,30 @@ def embeddings(folder: Folder) -> Iterator[dict]:
     }
 
 
+PEERS = ("metriclearn", "CatBoost", "skrub", "xRFM")
+LIMIT = 150  # seconds
+
+
+def on_real_tables(tasks: list, n_rows: int) -> Iterator[dict]:
+    for task, name in product(tasks, PEERS):
+        result = measure("predict_table", name=name, task=tuple(task), n_rows=n_rows, limit=LIMIT, repeats=1)
+        del result["seconds"], result["added_mb"]
+        yield {"case": task.name, "method": name, "most_rows": n_rows, **result}
+
+
+def real(_: Folder) -> Iterator[dict]:
+    yield from on_real_tables(UNSEEN, 2000)
+
+
+def long(_: Folder) -> Iterator[dict]:
+    for n_rows in (2000, 20_000):
+        yield from on_real_tables(LONG, n_rows)
+
+
 def size(_: Folder) -> Iterator[dict]:
-    for n_rows in (5_000, 1_000_000):
+    for n_rows in (5_000, 50_000, 500_000):
         for name in ("AutoMetric", "MetricClassifier", "gradient boosting"):
-            result = measure("default_fit", name=name, n_rows=n_rows, n_columns=30)
+            result = measure("default_fit", name=name, n_rows=n_rows, n_columns=30, repeats=1)
             yield {
                 "case": f"{n_rows:,} × 30",
                 "method": name,
@@ -200,13 +203,13 @@ def size(_: Folder) -> Iterator[dict]:
 def encoding(_: Folder) -> Iterator[dict]:
     cases = [(1_000_000, "metriclearn"), (1_000_000, "skrub"), (100_000, "metriclearn")]
     for typed, (n_rows, name) in product((False, True), cases):
-        result = measure("encode_table", name=name, n_rows=n_rows, typed=typed)
+        result = measure("encode_table", name=name, n_rows=n_rows, typed=typed, repeats=1)
         kept = {key: result[key] for key in ("width", "output_mb", "extra_mb") if key in result}
         case = "as typed, with names" if typed else "as stored"
         yield {"case": case, "rows": n_rows, "method": name, "seconds": result["encode_seconds"], **kept}
 
 
-SUITES = {suite.__name__: suite for suite in (classes, rules, numbers, raw, embeddings, size, encoding)}
+SUITES = {suite.__name__: suite for suite in (real, long, classes, numbers, raw, embeddings, size, encoding)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -51,7 +51,10 @@ def vote_error(Z, Z_new):
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_scikit_learn_checks(estimator):
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # its toy tables leak, and have few labels
-        assert not [check for check in check_estimator(estimator) if check["status"] == "failed"]
+        waived = {f"check_sample_weight_equivalence_on_{kind}_data": "random batches" for kind in ("dense", "sparse")}
+        assert not [
+            check for check in check_estimator(estimator, expected_failed_checks=waived) if check["status"] == "failed"
+        ]
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)

@@ -50,14 +50,15 @@ def on_log_scale(numbers: np.ndarray) -> bool:
     return bool(numbers.min() > 0) and is_skewed(numbers)
 
 # %% ../../nbs/metric/gp_metric.ipynb #cb380efe
-_POWER = 0.6
+_POWERS = (0.5, 0.8)  # for an R² of 0 and of 1
 _GRADIENT_ROWS = 1500
 _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell less from 0
 
 
 def gradient_factor(process: Process, U: Rows, Y: np.ndarray) -> Factor:
     """The factor of M, for the shaped rows U."""
-    fit = posterior(process, U, Y, np.ones(len(U)))
+    fit = posterior(process, U, Y, np.ones(len(U)), len(U))
+    power = np.interp(1 - np.square(fit.left_out - Y).mean() / (Y.var() or 1), (0, 1), _POWERS)
     if U.shape[1] > len(U):  # G would be larger than the gradients themselves
         _, singular, axes = np.linalg.svd(np.concatenate(list(gradients(process, U, fit))), full_matrices=False)
         values = np.square(singular)
@@ -67,7 +68,7 @@ def gradient_factor(process: Process, U: Rows, Y: np.ndarray) -> Factor:
     if not values.max() > 0:  # equal rows disagree so evenly that the fit is flat
         return axes
     kept = values > _NEGLIGIBLE * values.max()
-    return (values[kept, None] / values.max()) ** (_POWER / 2) * axes[kept]
+    return (values[kept, None] / values.max()) ** (power / 2) * axes[kept]
 
 # %% ../../nbs/metric/gp_metric.ipynb #67acefa5
 def _checked_groups(given: ColumnLike | None, n_columns: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 # %% ../../nbs/model_selection/choice.ipynb #92b4985d
 _CONFIDENCE = 0.95
 _CLEAR = 3  # standard errors
-_ENOUGH_ITEMS = 400  # to rank the candidates among themselves
+_ENOUGH_ITEMS = 400  # and twice as many to rank several learners
 
 
 def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
@@ -23,10 +23,10 @@ def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
     return float(differences.mean()), float(differences.std() / np.sqrt(max(1, len(differences) - 1)))
 
 
-def is_settled(scores: Sequence[np.ndarray]) -> bool:
+def is_settled(scores: Sequence[np.ndarray], n_learners: int) -> bool:
     """Whether so many items show so clear a lead over the first candidate that more would not change the answer."""
     leads = [lead(each, scores[0]) for each in scores[1:]]
-    return len(scores[0]) >= _ENOUGH_ITEMS and any(gain > _CLEAR * error for gain, error in leads)
+    return len(scores[0]) >= _ENOUGH_ITEMS * min(2, n_learners) and any(gain > _CLEAR * error for gain, error in leads)
 
 
 def winner(scores: Sequence[np.ndarray]) -> int:

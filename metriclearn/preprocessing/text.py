@@ -23,7 +23,6 @@ from .tags import incidence
 _HASHER = HashingVectorizer(
     analyzer="char_wb", ngram_range=(2, 3), n_features=HASH_WIDTH, strip_accents="unicode", norm=None
 )
-_WEIGHT = 0.5**0.5
 
 
 def _points(texts: list[str]) -> np.ndarray:
@@ -50,9 +49,6 @@ class Text(Column):
 
     def encode(self, cells: Cells) -> np.ndarray:
         return _points(cells.texts)[cells.factorised[0]]
-
-    def scaling(self) -> list[float]:
-        return [_WEIGHT] * HASH_WIDTH
 
     def n_readable(self) -> int:
         return 0

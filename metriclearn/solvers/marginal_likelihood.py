@@ -22,15 +22,14 @@ def _in_kernel(
 ) -> tuple[float, float, np.ndarray]:
     """The loss, a, and the gradient in K, which is overwritten."""
     n = len(K)
-    potrf, potri = get_lapack_funcs(("potrf", "potri"), (K,))  # type: ignore[misc]
+    potrf, trtri = get_lapack_funcs(("potrf", "trtri"), (K,))  # type: ignore[misc]
     factor, failed = potrf(K.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("The kernel matrix is singular.")
     half_log_det = float(np.log(np.diag(factor)).sum())
-    triangle = potri(factor, lower=True, overwrite_c=True)[0]
-    B = triangle + triangle.T
-    diagonal = np.diag(triangle)[:, None]
-    np.fill_diagonal(B, diagonal)
+    inverse = trtri(factor, lower=True, overwrite_c=True)[0]  # SciPy's potri would hold up the other threads
+    B = inverse.T @ inverse
+    diagonal = np.diag(B)[:, None].copy()
     alpha = B @ Y
     if criterion == "likelihood":
         a = float(np.vdot(alpha, Y)) / n + floor

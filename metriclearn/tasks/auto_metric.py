@@ -77,7 +77,8 @@ def fold_count(n_rows: int) -> int:
 
 
 def _choose(trial: Trial, encoder: Encoder, progress: bool) -> tuple[Candidate, pd.DataFrame]:
-    spaces = {candidate: trial.scores(candidate) for candidate in map(Candidate, spaces_for(encoder))}
+    to_predict = trial.goal == "neighbors" and not trial.folds[0].hidden
+    spaces = {candidate: trial.scores(candidate) for candidate in map(Candidate, spaces_for(encoder, to_predict))}
     learned = candidates_for(trial.known, encoder, list(spaces)[winner(list(spaces.values()))].space, trial.goal)
     scores = {candidate: np.empty(0) for candidate in [*spaces, *learned]}
     with progress_bar(progress, "AutoMetric", total=len(learned) * len(trial.folds), unit=" fits") as bar:
@@ -92,7 +93,7 @@ def _choose(trial: Trial, encoder: Encoder, progress: bool) -> tuple[Candidate, 
                 bar.update()
             done = max((len(scores[each]) for each in learned if each in scores), default=None)
             scores |= {candidate: each[:done] for candidate, each in spaces.items()}
-            if is_settled(list(scores.values())):
+            if is_settled(list(scores.values()), len(learned)):
                 break
     chosen = list(scores)[winner(list(scores.values()))]
     if np.isfinite(trial.by_chance) and not winner([np.full_like(scores[chosen], trial.by_chance), scores[chosen]]):
@@ -157,7 +158,8 @@ class AutoMetric(Metric):
     learner_ : fitted learner or None
         The learner that was chosen, as fitted to the labelled rows of `encode(X)`. None if no learner was.
     components_ : ndarray of shape (n_components, n_encoded)
-        The factor L, for the columns of `encode(X)`.
+        The factor L, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
+        the rising curve that it learned.
     target_ : {"classes", "numbers"} or None
         What `y` was taken to hold, if it was used.
     As usual: sample_indices_

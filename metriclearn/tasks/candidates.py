@@ -51,6 +51,7 @@ from ..supervision.skipping import values_as_real
 
 # %% ../../nbs/tasks/candidates.ipynb #380df217
 Goal = Literal["neighbors", "clusters", "search"]
+_TEXT_TO_PREDICT = 1 / 3
 
 
 @record
@@ -64,12 +65,14 @@ class Space(NamedTuple):
         return unit_rows(weighted) if self.unit_rows else weighted
 
 
-def spaces_for(encoder: Encoder) -> list[Space]:
+def spaces_for(encoder: Encoder, to_predict: bool = False) -> list[Space]:
     """The baseline's space, and any other that is worth a try."""
     ones = np.ones(len(encoder.weights))
     if encoder.embedding:
         return [Space("Cosine", ones, unit_rows=True)]
-    return [Space("Standardised", encoder.weights), *([Space("Euclidean", ones)] if encoder.is_plain else [])]
+    is_text = np.repeat([column.type == "text" for column in encoder.columns], encoder.widths)
+    weights = encoder.weights * np.where(is_text & to_predict, _TEXT_TO_PREDICT, 1)
+    return [Space("Standardised", weights), *([Space("Euclidean", ones)] if encoder.is_plain else [])]
 
 # %% ../../nbs/tasks/candidates.ipynb #90e7def0
 WIDEST_PROCESS = 1000  # columns
