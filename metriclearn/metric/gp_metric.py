@@ -34,20 +34,21 @@ from ..supervision.target import Target
 # %% ../../nbs/metric/gp_metric.ipynb #56154a20
 _RANK = 8  # directions that mix the columns
 _SKEWED = 0.8
+_MANY = 0.1
 
 
 def is_skewed(numbers: np.ndarray) -> bool:
     """Whether numbers are never negative, and have a long tail."""
-    centred = (
-        numbers / numbers.max() - np.mean(numbers / numbers.max())
-        if numbers.min() >= 0 < numbers.max()
-        else np.zeros(1)
-    )
+    if numbers.min() < 0 or not numbers.any():
+        return False
+    centred = numbers / numbers.max() - np.mean(numbers / numbers.max())
     return bool(np.mean(centred**3) > _SKEWED * centred.std() ** 3)
 
 
 def on_log_scale(numbers: np.ndarray) -> bool:
-    return bool(numbers.min() > 0) and is_skewed(numbers)
+    low = numbers.min()
+    is_floor = np.mean(numbers == low) > _MANY and low < _MANY * numbers.mean()
+    return bool(low > 0 and not is_floor) and is_skewed(numbers)
 
 # %% ../../nbs/metric/gp_metric.ipynb #cb380efe
 _POWERS = (0.5, 0.8)  # for an R² of 0 and of 1
@@ -56,9 +57,9 @@ _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell l
 
 
 def gradient_factor(process: Process, U: Rows, Y: np.ndarray) -> Factor:
-    """The factor of M, for the shaped rows U."""
-    fit = posterior(process, U, Y, np.ones(len(U)), len(U))
-    power = np.interp(1 - np.square(fit.left_out - Y).mean() / (Y.var() or 1), (0, 1), _POWERS)
+    """The factor of M, for shaped rows U in random order."""
+    fit = posterior(process, U, Y, np.ones(len(U)), n_left_out=1 + len(U) // 4)
+    power = np.interp(1 - np.square(fit.left_out - Y[-len(fit.left_out) :]).mean() / (Y.var() or 1), (0, 1), _POWERS)
     if U.shape[1] > len(U):  # G would be larger than the gradients themselves
         _, singular, axes = np.linalg.svd(np.concatenate(list(gradients(process, U, fit))), full_matrices=False)
         values = np.square(singular)
@@ -80,7 +81,7 @@ def _checked_groups(given: ColumnLike | None, n_columns: int) -> np.ndarray:
 
 
 def _is_linear(metric: "GPMetric") -> bool:
-    if metric.shapes:
+    if metric.shapes or vars(metric).get("_shapes"):
         raise AttributeError("With shapes=True, the metric is no linear map of the columns. Use transform.")
     return True
 

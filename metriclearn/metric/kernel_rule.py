@@ -97,7 +97,7 @@ class Member:
         bar: tqdm | None = None,
         factor: Factor | None = None,
     ) -> tuple[Self, np.ndarray]:
-        """The member, and its answers for the rows that are `asked`, each made without that row."""
+        """The member, and its answers for the rows that are `asked`, made without them."""
         U = process.shaped(examples.Z if factor is None else examples.Z @ factor.T)
         Z = process.coordinates(U)
         centres, cells = _cells(Z, asked)

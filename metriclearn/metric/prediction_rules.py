@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     Z: Rows
     y: np.ndarray
     n_classes: int
-    weights: np.ndarray | None = None  # with mean 1
+    weights: np.ndarray | None = None  # with median 1
 
     def take(self, rows: np.ndarray) -> "Examples":
         return Examples(

@@ -24,8 +24,8 @@ def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
 
 
 def is_settled(scores: Sequence[np.ndarray], n_learners: int) -> bool:
-    """Whether so many items show so clear a lead over the first candidate that more would not change the answer."""
-    leads = [lead(each, scores[0]) for each in scores[1:]]
+    """Whether enough items show a clear lead of a learner over the first candidate. The learners come last."""
+    leads = [lead(each, scores[0]) for each in scores[len(scores) - n_learners :]]
     return len(scores[0]) >= _ENOUGH_ITEMS * min(2, n_learners) and any(gain > _CLEAR * error for gain, error in leads)
 
 

@@ -22,7 +22,7 @@ _PERHAPS_ID = re.compile(
 )
 _CODE = re.compile(r"\b(zip|fips|(?<!of )code)$|(zip|post|postal) ?code|^plz$")
 _QUANTITY = re.compile(
-    r"\b(year|yr|time|t|period|date|day|week|month|quarter|hour|age|rank|score|depth|distance|(wave)?length|dose|minute|second|count|n|salary|income|price)s?\b"
+    r"\b(year|yr|time|t|period|date|day|week|month|quarter|hour|age|trend|step|rank|score|depth|distance|(wave)?length|dose|minute|second|count|n|salary|income|price)s?\b"
 )
 
 

@@ -56,7 +56,7 @@ class Posterior(NamedTuple):
     intercept: np.ndarray  # for each column of the targets
     slopes: np.ndarray  # of the shaped columns
     alpha: np.ndarray
-    left_out: np.ndarray  # the predictions for the last rows, each made without it
+    left_out: np.ndarray  # the predictions for the last rows, made without any of them
 
 
 def posterior(process: Process, U: Rows, Y: np.ndarray, weights: np.ndarray, n_left_out: int = 0) -> Posterior:
@@ -70,7 +70,7 @@ def posterior(process: Process, U: Rows, Y: np.ndarray, weights: np.ndarray, n_l
     for rows in blocks(n, _BLOCK_ROWS):  # LAPACK reads only one triangle
         K[rows, rows.start :] = process.kernel(Z[rows], Z[rows.start :]) + V[rows] @ V[rows.start :].T
     K[np.diag_indices(n)] += noise
-    potrf, potrs, trtri = get_lapack_funcs(("potrf", "potrs", "trtri"), (K,))  # type: ignore[misc]
+    potrf, potrs = get_lapack_funcs(("potrf", "potrs"), (K,))  # type: ignore[misc]
     factor, failed = potrf(K.T, lower=True, overwrite_a=True)
     if failed:
         raise FloatingPointError("The kernel matrix is singular. Look for extreme values in X.")
@@ -78,8 +78,8 @@ def posterior(process: Process, U: Rows, Y: np.ndarray, weights: np.ndarray, n_l
     unit = np.abs(Y - mean).max() or 1
     alpha = unit * potrs(factor, ((Y - mean) / unit).astype(K.dtype), lower=True)[0].astype(float)
     last = slice(n - n_left_out, n)
-    inverse = trtri(factor[last, last], lower=True, overwrite_c=True)[0] if n_left_out else factor[last, last]
-    left_out = Y[last] - alpha[last] / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    block = factor[last, last]
+    left_out = Y[last] - unit * (block @ (block.T @ (alpha[last] / unit).astype(K.dtype))).astype(float)
     linear = V.T @ alpha
     slopes = process.trend[:, None] * linear[:-1]
     return Posterior(mean + linear[-1] - centre @ slopes, slopes, alpha, left_out)

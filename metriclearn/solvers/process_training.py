@@ -132,7 +132,7 @@ def _batches(problem: _Problem, p: Parameters, rng: np.random.Generator) -> Iter
     n = len(problem.X)
     for step in count():
         if n <= _BATCH_ROWS or step % _LOCAL_EVERY != 1:
-            yield np.arange(n) if n <= _BATCH_ROWS else rng.choice(n, _BATCH_ROWS, replace=False), False
+            yield np.sort(rng.choice(n, min(n, _BATCH_ROWS), replace=False)), False
             continue
         if step % _SEARCH_EVERY == 1:
             searched = rng.choice(n, min(n, _SEARCHED_ROWS), replace=False)
@@ -152,14 +152,14 @@ def _descend(
     for step, (rows, is_local) in zip(range(1, total + 1), _batches(problem, p, rng), strict=False):
         watch()
         try:
-            found, slopes = problem.gradient(p, rows, floor=amplitude * is_local + _LEAST_AMPLITUDE)
+            found, gradient = problem.gradient(p, rows, floor=amplitude * is_local + _LEAST_AMPLITUDE)
         except np.linalg.LinAlgError:
             p["kernel"] = p["kernel"] + [0, 1, 0]
             continue
         amplitude = amplitude if is_local else found.amplitude
-        slopes["weights"] += prior["price"] * np.exp(p["weights"])
+        gradient["weights"] += prior["price"] * np.exp(p["weights"])
         rate = _RATE * (1 - (step - 1) / total) * np.sqrt(1 - _MEMORY**step) / (1 - _MOMENTUM**step)
-        for name, slope in slopes.items():
+        for name, slope in gradient.items():
             slope = slope + prior[name] * p[name]
             means[name] = _MOMENTUM * means[name] + (1 - _MOMENTUM) * slope
             squares[name] = _MEMORY * squares[name] + (1 - _MEMORY) * np.square(slope)
@@ -190,17 +190,9 @@ def trained(
     rng = np.random.default_rng(seed)
     if len(X) > _MOST_ROWS:
         some = rng.choice(len(X), _MOST_ROWS, replace=False)
-        return trained(
-            X[some],
-            Y[some],
-            weights[some],
-            groups,
-            shapes=shapes,
-            rank=rank,
-            criterion=criterion,
-            seed=seed,
-            watch=watch,
-        )
+        X = X[some]
+        Y = Y[some]
+        weights = weights[some]
     centre = X.mean(axis=0)
     # A group of rows far from the rest must not make all the others look alike.
     spread = min(float(np.linalg.norm(X.std(axis=0))), 2 * usual_distance(X, 1 / 4)) or 1.0

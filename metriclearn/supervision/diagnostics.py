@@ -74,14 +74,14 @@ def warn_of_odd_labels(X: Rows, labels: Labels, names: Sequence[Hashable], settl
         )
 
 # %% ../../nbs/supervision/diagnostics.ipynb #2ebae380
-def warn_if_in_other_orders(X: Any, y: Any) -> None:
+def warn_if_in_other_orders(X: Any, y: Any, name: str = "y") -> None:
     """Warn if a pandas frame and column have the same index labels, in different orders."""
     if is_dask(X) or is_dask(y) or not (hasattr(X, "iloc") and hasattr(y, "iloc")):
         return
     if len(X) == len(y) and not X.index.equals(y.index) and X.index.is_unique and X.index.isin(y.index).all():
         warn(
-            "X and y have the same index in different orders, and they are matched by position. To match them by label, "
-            "give y.loc[X.index]. If the positions are right, give y.to_numpy().",
+            f"X and {name} have the same index in different orders, and they are matched by position. To match them by label, "
+            f"give {name}.loc[X.index]. If the positions are right, give {name}.to_numpy().",
             DataWarning,
         )
 

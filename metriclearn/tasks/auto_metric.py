@@ -93,7 +93,7 @@ def _choose(trial: Trial, encoder: Encoder, progress: bool) -> tuple[Candidate, 
                 bar.update()
             done = max((len(scores[each]) for each in learned if each in scores), default=None)
             scores |= {candidate: each[:done] for candidate, each in spaces.items()}
-            if is_settled(list(scores.values()), len(learned)):
+            if is_settled(list(scores.values()), len(scores) - len(spaces)):
                 break
     chosen = list(scores)[winner(list(scores.values()))]
     if np.isfinite(trial.by_chance) and not winner([np.full_like(scores[chosen], trial.by_chance), scores[chosen]]):

@@ -32,7 +32,6 @@ from ..metric.pgdm import PGDM
 from ..metric.rca import RCA
 from ..metric.rfm import RFM
 from ..metric.scml import SCML
-from ..metric.settings import settings_of
 from ..model_selection.folds import Fold
 from metriclearn.model_selection.scores import (
     Hidden,
@@ -137,7 +136,7 @@ class Candidate:
     def name(self) -> str:
         if self.learner is None:
             return self.space.name
-        return type(self.learner).__name__ + " (diagonal)" * settings_of(self.learner).diagonal
+        return type(self.learner).__name__
 
     def fit(self, rows: Rows, taught: dict[str, Any], settings: dict[str, Any]) -> tuple[Map, Metric | None]:
         """Fit to rows of this space, with those of the `settings` and of what is `taught` that the learner takes."""

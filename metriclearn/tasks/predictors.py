@@ -122,11 +122,11 @@ def _held_out_answers(metric: Any, X: Any, examples: Examples, rules: dict[str, 
 _FIFTHS = 5
 _FEWEST_HELD_OUT = 200  # rows, if the table has them
 _MOST_HELD_OUT = 4000
-_LEARNER_SHARE = 0.5  # of the answer, for a learner that has beaten GPMetric on held-out rows
+_LEARNER_SHARE = 0.5  # of the answer, for another learner that AutoMetric chose
 
 
 def _on_columns(metric: AutoMetric, examples: Examples, seed: int, progress: bool) -> tuple[Kernel, HeldOut]:
-    folds = _folds_of(examples, max(_FIFTHS, len(examples.y) // _MOST_HELD_OUT), seed)
+    folds = _folds_of(examples, max(_FIFTHS, ceil(len(examples.y) / _MOST_HELD_OUT)), seed)
     sets = [fold.test for fold in folds[: ceil(_FIFTHS * _FEWEST_HELD_OUT / len(examples.y))]]
     rule, answers = Kernel.of(
         examples, plans_for_table(encoder_of(metric).groups), sets or [np.empty(0, int)], seed, progress
@@ -138,7 +138,7 @@ def _on_columns(metric: AutoMetric, examples: Examples, seed: int, progress: boo
 # %% ../../nbs/tasks/predictors.ipynb #dfdebbe5
 _LEAST_SHARE = 1e-3  # a share of 0 is taken as this; the kernel rule's can be negative
 _LEAST_SLOPE = 1e-3  # of b, so that a rule that knows nothing still keeps its order
-_AS_THEY_ARE = (1.0, _LEAST_SLOPE)
+_UNCALIBRATED = (0.0, 2.0)  # with no rows to hold out, no odds pass about 7 to 1
 
 
 def _features(shares: np.ndarray) -> np.ndarray:
@@ -156,7 +156,7 @@ def _calibration(shares: np.ndarray, labels: Labels, weights: np.ndarray) -> np.
         logs = log_softmax(features @ ab, axis=1)
         return -np.sum(share * wanted * logs), np.einsum("ic,icf->f", share * (np.exp(logs) - wanted), features)
 
-    return minimize(loss, _AS_THEY_ARE, jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x
+    return minimize(loss, (1, _LEAST_SLOPE), jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x
 
 # %% ../../nbs/tasks/predictors.ipynb #0eb16378
 def _renumber_sample(metric: Any, positions: np.ndarray | None) -> None:
@@ -199,7 +199,9 @@ def _coordinates_in_blocks(metric: Any, X: Any, width: int, encoded: bool) -> tu
     return n_rows, map(of_block, blocks(n_rows, length))
 
 # %% ../../nbs/tasks/predictors.ipynb #7900f561
-_LEAST_WEIGHT = 1e-9  # of the mean; the noise of a lighter row would overflow
+_MOST_COUNTED = 99  # rows; with more distinct ones, the folds keep copies together
+_MOST_REPEATED = 3000
+_LEAST_WEIGHT = 1e-6  # of the median; and its inverse is the greatest
 
 
 def _checked_weights(given: ColumnLike, y: ColumnLike) -> np.ndarray:
@@ -212,7 +214,7 @@ def _checked_weights(given: ColumnLike, y: ColumnLike) -> np.ndarray:
         raise ValueError(f"sample_weight has {weights.min():g} in row {weights.argmin()}. No weight may be negative.")
     if not weights.any():
         raise ValueError("sample_weight is zero in every row. Give some rows a weight.")
-    return weights / weights.max()
+    return weights
 
 
 class _Training(NamedTuple):
@@ -227,20 +229,35 @@ class _Training(NamedTuple):
 
     @property
     def weights(self) -> np.ndarray:
-        return np.ones(len(self.rows)) if self.given_weights is None else self.given_weights[self.rows]
+        given = self.given_weights
+        return np.ones(len(self.rows)) if given is None else given[self.rows] / (given.max() or 1)
 
     def only(self, kept: np.ndarray) -> Self:
         if kept.sum() < 2:
-            raise ValueError(f"y has a value for {kept.sum()} sample(s), and it takes at least 2.")
+            weighed = "" if self.given_weights is None else " whose sample_weight is not zero"
+            raise ValueError(f"y has a value for {kept.sum()} sample(s){weighed}, and it takes at least 2.")
         return self._replace(rows=self.rows[kept])
 
+    def with_counts_repeated(self) -> Self:
+        """A short table of counts has too few rows to hold any out, but stands for enough."""
+        if (
+            self.given_weights is None
+            or len(self.rows) > _MOST_COUNTED
+            or ((counts := self.given_weights[self.rows]) % 1).any()
+        ):
+            return self
+        repeats = np.ceil(counts * min(1, _MOST_REPEATED / counts.sum())).astype(int)
+        weights = self.given_weights.copy()
+        weights[self.rows] /= repeats
+        return self._replace(rows=np.repeat(self.rows, repeats), given_weights=weights)
+
     def with_unlabelled(self, mark: Mark) -> np.ndarray:
-        return np.union1d(self.rows, np.flatnonzero(lacks_label(self.sample.y, mark)))
+        return np.sort(np.r_[self.rows, np.flatnonzero(lacks_label(self.sample.y, mark))])
 
 
 def _examples(y: np.ndarray, n_classes: int, weights: np.ndarray) -> Examples:
     """Still without their rows."""
-    weights = np.maximum(weights / weights.mean(), _LEAST_WEIGHT)
+    weights = np.clip(weights / np.median(weights), _LEAST_WEIGHT, 1 / _LEAST_WEIGHT)
     return Examples(np.empty((len(y), 0)), y, n_classes, None if np.allclose(weights, 1) else weights)
 
 # %% ../../nbs/tasks/predictors.ipynb #290d29e8
@@ -311,6 +328,7 @@ class _Predictor(Estimator):
         check_mark(self.unlabeled, "unlabeled")
         seed = as_seed(self.random_state)
         warn_if_in_other_orders(X, y)
+        warn_if_in_other_orders(X, sample_weight, "sample_weight")
         y = require_y(y, {})
         weights = None if sample_weight is None else _checked_weights(*in_memory(sample_weight, y))
         sample = draw_sample(X, y, self.max_rows, seed, self._target, self.unlabeled)
@@ -320,7 +338,7 @@ class _Predictor(Estimator):
         labelled = labelled_rows(values, len(values), self.unlabeled)
         with all_or_nothing(self), threads(self.n_jobs), sample.noted():
             training = _Training(replace(sample, y=values), labelled, weights, seed)
-            yield training.only(np.ones(len(labelled), bool) if weights is None else weights[labelled] > 0)
+            yield training.only(training.weights > 0).with_counts_repeated()
 
     def _new_metric(self, seed: int) -> Any:
         if self.metric is None:
@@ -343,7 +361,7 @@ class _Predictor(Estimator):
             self.metric_ = metric.fit(
                 X, np.array(training.y.tolist()) if n_classes else read_numbers(training.y, len(rows))
             )
-        _renumber_sample(self.metric_, rows if len(rows) < len(sample.y) else None)
+        _renumber_sample(self.metric_, None if np.array_equal(rows, np.arange(len(sample.y))) else rows)
         _renumber_sample(self.metric_, sample.positions)
         self._note_columns(X)
 
@@ -409,7 +427,9 @@ class _Predictor(Estimator):
         if "metric" not in json.loads(entries["parameters"]):  # it was not None
             self.metric = clone(self.metric_)
         self._fitted_rule = record_in(entries, "rule")
-        self._fitted_rule(np.zeros((1, self.metric_.components_.shape[self._encoded])))  # fails if its parts do not fit
+        self._fitted_rule(
+            np.zeros((1, self._width() if self._encoded else len(self.metric_.components_)))
+        )  # fails if its parts do not fit
 
     def _result_html(self) -> str:
         if not hasattr(self, "rule_"):
@@ -509,7 +529,7 @@ class MetricClassifier(ClassifierMixin, _Predictor):
             calibrations = {name: _calibration(each, labels[rows], weights) for name, each in shares.items()}
             chances = {name: softmax(_features(shares[name]) @ ab, axis=1) for name, ab in calibrations.items()}
             self._keep_best(rules, as_columns(labels[rows], k), chances, weights)
-            self._calibration = calibrations.get(self.rule_, np.array(_AS_THEY_ARE))
+            self._calibration = calibrations.get(self.rule_, np.array(_UNCALIBRATED))
             sample = training.sample
             self._prior_shift = np.log(class_weights)
             self._prior_shift[labels] += np.log(np.broadcast_to(sample.stands_for, len(sample.y))[training.rows])
@@ -548,6 +568,9 @@ class MetricClassifier(ClassifierMixin, _Predictor):
         self._prior_shift = numbers_in(entries, "prior_shift", len(self.classes_))
 
 # %% ../../nbs/tasks/predictors.ipynb #fa28279c
+_CLEARLY = 2  # standard errors
+
+
 @record
 @dataclass(frozen=True)
 class TargetScale:
@@ -563,7 +586,7 @@ class TargetScale:
     @classmethod
     def of(cls, numbers: np.ndarray) -> Self:
         if not on_log_scale(numbers):
-            return cls(low=0.0 if is_skewed(numbers) else -np.inf)
+            return cls(low=float(numbers.min()) if is_skewed(numbers) else -np.inf)
         low, high = np.log([numbers.min(), numbers.max()]).tolist()
         return cls(True, low - (high - low) / 2, high + (high - low) / 2)
 
@@ -581,7 +604,7 @@ class TargetScale:
         said, truth = (np.sqrt(weights) * (each - centre) / unit for each in (answers[:, 0], self.forward(numbers)))
         slope = said @ truth / (said @ said or 1)
         error = np.linalg.norm(said * (truth - slope * said)) / (said @ said or 1)
-        scale = replace(self, centre=centre, trust=float(np.clip(slope + error, 0, 1)))
+        scale = replace(self, centre=centre, trust=max(0.0, float(slope)) if slope + _CLEARLY * error < 1 else 1.0)
         return replace(scale, factor=float(weights @ numbers / (weights @ scale.back(answers)))) if self.log else scale
 
 
@@ -599,7 +622,7 @@ def _is_real(numbers: np.ndarray) -> np.ndarray:
 class MetricRegressor(RegressorMixin, _Predictor):
     """A regressor for a raw table: Gaussian processes on a learned distance.
 
-    A trend goes on past the training rows, and a positive, skewed target needs no logarithm.
+    A trend goes on for some way past the training rows, and a positive, skewed target needs no logarithm.
 
     `score(X, y)` is scikit-learn's R². **The model and its file hold training rows, as the metric maps them.**
 
