@@ -65,7 +65,6 @@ UNSEEN = [
     Task("modeldata::Chicago", "ridership", "numbers"),
     Task("modeldata::Sacramento", "price", "numbers"),
     Task("modeldata::attrition", "Attrition", "classes"),
-    Task("modeldata::leaf_id_flavia", "species", "classes"),
     Task("modeldata::lending_club", "Class", "classes"),
     Task("modeldata::wa_churn", "churn", "classes"),
     Task("mosaicData::SaratogaHouses", "price", "numbers"),

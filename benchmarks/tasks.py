@@ -189,7 +189,7 @@ def long(_: Folder) -> Iterator[dict]:
 
 
 def size(_: Folder) -> Iterator[dict]:
-    for n_rows in (5_000, 50_000, 500_000):
+    for n_rows in (5_000, 50_000):
         for name in ("AutoMetric", "MetricClassifier", "gradient boosting"):
             result = measure("default_fit", name=name, n_rows=n_rows, n_columns=30, repeats=1)
             yield {

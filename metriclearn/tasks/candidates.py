@@ -75,6 +75,7 @@ def spaces_for(encoder: Encoder, to_predict: bool = False) -> list[Space]:
 
 # %% ../../nbs/tasks/candidates.ipynb #90e7def0
 WIDEST_PROCESS = 1000  # columns
+_RFM_ROWS = 1500  # twice as many take eight times as long, and a gigabyte
 _NARROW = 200  # directions; past it, on spoken letters and digits, LMNN took ten times as long as RFM and did no better
 _LIKE_AN_EMBEDDING = range(64, 2049)  # columns: the lengths that networks give, short of those that take minutes
 
@@ -90,7 +91,7 @@ def _for_table(known: Supervision, encoder: Encoder, goal: Goal) -> list[Metric]
     if known.rows.shape[1] <= WIDEST_PROCESS:
         learners.append(GPMetric(target=target, shapes=True, column_groups=encoder.groups, standardize=False))
     if encoder.is_plain or not learners:
-        learners.append(RFM(target=target, standardize=False))
+        learners.append(RFM(target=target, standardize=False, max_rows=_RFM_ROWS))
     if target == "numbers":
         return learners
     if goal == "neighbors":
