@@ -31,7 +31,8 @@ from ..solvers.process_training import trained
 from ..supervision.reader import Supervision
 
 # %% ../../nbs/metric/kernel_rule.ipynb #6c615e9d
-_MOST_EXACT = 5000  # rows
+_MOST_EXACT = 3000  # rows
+_LARGEST_CELL = 5000
 _ROWS_PER_CELL = 900
 _FITTED_PER_CELL = 2000  # with the border
 _SEARCHED = 5  # times as many rows, in the nearest cells
@@ -65,7 +66,7 @@ def _cells(Z: Rows, asked: np.ndarray) -> tuple[Rows, list[tuple[np.ndarray, int
         beyond_border = np.where(
             cell_of[rows] == cell, 0, np.linalg.norm(Z[rows] - centres[cell], axis=1) - to_own[rows]
         )
-        rows = rows[np.argsort(beyond_border, kind="stable")[: np.clip(sizes[cell], _FITTED_PER_CELL, _MOST_EXACT)]]
+        rows = rows[np.argsort(beyond_border, kind="stable")[: np.clip(sizes[cell], _FITTED_PER_CELL, _LARGEST_CELL)]]
         last = own[cell][is_asked[own[cell]]]
         return np.r_[np.setdiff1d(rows, last), last], len(last)
 

@@ -90,7 +90,7 @@ def starting_weights(known: Supervision, imputed: Rows) -> np.ndarray:
     return weights / np.where(np.ptp(Z, axis=0) > 0, within, 1)  # a column may vary only among rows without a label
 
 # %% ../../nbs/metric/rfm.ipynb #e0912e40
-_SQUARE_ARRAYS = 9  # the distances, the kernel, and two or three for each ridge that is being tried
+_SQUARE_ARRAYS = 6  # the distances, the kernel, and one for each ridge that is being tried
 _COPIES_OF_FACTOR = 4
 
 

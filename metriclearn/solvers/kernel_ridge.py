@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from ..core.aliases import Rows
 from ..core.runtime import parallel_map
@@ -53,7 +53,10 @@ def _cholesky(K: np.ndarray, ridge: float) -> np.ndarray:
     """The upper factor, laid out as LAPACK wants it."""
     ridged = K.copy()
     ridged[np.diag_indices(len(K))] += ridge
-    return np.linalg.cholesky(ridged).T
+    factor, failed = dpotrf(ridged.T, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The kernel matrix is singular. Look for extreme values in X.")
+    return factor
 
 
 def best_ridge(K: np.ndarray, Y: np.ndarray, ridges: Sequence[float]) -> RidgeFit:

@@ -75,7 +75,7 @@ def spaces_for(encoder: Encoder, to_predict: bool = False) -> list[Space]:
 
 # %% ../../nbs/tasks/candidates.ipynb #90e7def0
 WIDEST_PROCESS = 1000  # columns
-_RFM_ROWS = 1500  # twice as many take eight times as long, and a gigabyte
+_RFM_ROWS = 1500  # twice as many take eight times as long, and four times the memory
 _NARROW = 200  # directions; past it, on spoken letters and digits, LMNN took ten times as long as RFM and did no better
 _LIKE_AN_EMBEDDING = range(64, 2049)  # columns: the lengths that networks give, short of those that take minutes
 
