@@ -30,7 +30,7 @@ def test_unlabelled_rows_that_add_nothing_change_nothing(model):
 
 
 def test_unlabelled_rows_set_the_scales(model):
-    if type(model) is ml.RFM:  # with classes, it takes its scales from within them
+    if type(model) in (ml.RFM, ml.GPMetric):  # with classes, they take their scales from within them
         model.set_params(target="numbers")
     wider = np.where(HAS_LABEL[:, None], X, X + (X - X.mean(axis=0)) * 30 * np.eye(13)[6])
     few = np.where(np.arange(len(y)) % 15 == 0, y, -1)

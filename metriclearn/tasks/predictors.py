@@ -200,7 +200,7 @@ def _coordinates_in_blocks(metric: Any, X: Any, width: int, encoded: bool) -> tu
 
 # %% ../../nbs/tasks/predictors.ipynb #7900f561
 _MOST_COUNTED = 99  # rows; with more distinct ones, the folds keep copies together
-_MOST_REPEATED = 3000
+_MOST_REPEATED = 2500  # rows, which one cell of the kernel rule holds
 _LEAST_WEIGHT = 1e-6  # of the median; and its inverse is the greatest
 
 
