@@ -15,6 +15,7 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -120,8 +121,6 @@ def _with_entries_of_vectors(state: State) -> State:
 
 def _to_version_1(state: State) -> State:
     state = {name: _with_new_fields(value) for name, value in state.items()}
-    if "_sharpening" in state:
-        state["_calibration"] = state.pop("_sharpening")
     if "sketch_" in state and "_settings" not in state:
         state = _with_decoding_state(state)
     if "components_" in state:
@@ -194,7 +193,13 @@ def _from_kernel(old: State) -> State:
     return _record("Kernel", members=[member], shares=[1.0])
 
 
+def _output_of(prior_shift: Any, ab: Any) -> State:
+    return _record("TargetScale") if ab is None else _record("Chances", prior_shift=prior_shift, ab=ab)
+
+
 def _to_version_2(state: State) -> State:
+    if "rule_" in state:
+        state["_outputs"] = [_output_of(state.pop("_prior_shift", None), state.pop("_sharpening", None))]
     if state.get("rule_") == "kernel":
         state["_fitted_rule"] = _from_kernel(state["_fitted_rule"])
     if "_encoding" in state:
@@ -215,13 +220,17 @@ def upgraded_entries(entries: Mapping[str, Any]) -> State:
         fields = {name.removeprefix("rule."): new.pop(name) for name in entries if name.startswith("rule.")}
         kind = json.loads(entries["attributes"])["rule_"].title()
 
+        numbers = count()
+
         def set_aside(array: np.ndarray) -> State:
-            new[name := f"rule.{len(new)}"] = array
+            new[name := f"rule.{next(numbers)}"] = array
             return {"entry": name}
 
         new["rule"] = json.dumps(
             _from_kernel(fields) if kind == "Kernel" else _record(kind, **fields), default=set_aside
         )
+        output = _output_of(new.pop("prior_shift", None), new.pop("sharpening", None))
+        new["finish"] = json.dumps([[output], None, None], default=set_aside)
     if "intake" in entries:
         old = json.loads(entries["intake"])
         new["intake"] = json.dumps({"header": old["header"], "named": old["named"]})

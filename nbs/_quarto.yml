@@ -31,6 +31,7 @@ website:
           - tutorials/tables.ipynb
           - tutorials/embeddings.ipynb
           - tutorials/prices.ipynb
+          - tutorials/leakage.ipynb
           - tutorials/pairs.ipynb
           - tutorials/streams.ipynb
           - tutorials/private.ipynb
@@ -61,6 +62,9 @@ website:
         contents:
           - tasks/auto_metric.ipynb
           - tasks/predictors.ipynb
+          - tasks/dependence.ipynb
+          - tasks/held_out.ipynb
+          - tasks/training_rows.ipynb
           - tasks/cluster_input.ipynb
           - tasks/auto_cluster.ipynb
           - tasks/candidates.ipynb
@@ -122,6 +126,7 @@ website:
         contents:
           - supervision/reader.ipynb
           - supervision/labels.ipynb
+          - supervision/grouping.ipynb
           - supervision/target.ipynb
           - supervision/tuples.ipynb
           - supervision/comparisons.ipynb

@@ -53,6 +53,11 @@ _USUAL = {
         'The types of any columns that would be guessed wrongly: "number", "category", "ordered", "date", "tags", "text", '
         '"vector" or "drop".',
     ),
+    "cv": (
+        "int, splitter or iterable of (train, test) row numbers",
+        "How to hold out rows. By default, and with a number of folds, groups and copies of rows stay together, "
+        "and rows in order of time are predicted from earlier ones.",
+    ),
     "column_types_": ("dict", "The type of each column that is used."),
     "dropped_": ("dict", "Each column that was left out, and why."),
     "cleaned_": (

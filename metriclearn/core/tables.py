@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Names', 'is_dask', 'column_values', 'least_precision', 'Table', 'refuse_what_is_not_rows', 'warn_if_shuffled_apart',
-           'computed', 'in_memory', 'has_rows_and_columns', 'open_table', 'as_table', 'take_rows', 'is_categorical',
-           'column_mismatch']
+           'computed', 'in_memory', 'has_rows_and_columns', 'open_table', 'as_table', 'count_rows', 'without_columns',
+           'take_rows', 'is_categorical', 'column_mismatch']
 
 # %% ../../nbs/core/tables.ipynb #e92fb66c
 import re
@@ -13,6 +13,7 @@ import sys
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import groupby, zip_longest
 from os import PathLike
@@ -136,6 +137,7 @@ def _as_vectors(values: np.ndarray, length: int, where: str, first_row: int) -> 
 # %% ../../nbs/core/tables.ipynb #2d2ea394
 Names = tuple[str, ...] | None
 _Kind = Literal["number", "boolean", "other"]
+_LISTED = 30  # columns, in a message
 _RUN_COLUMNS = 256  # BLOCK_ROWS rows of so many columns take 32 MB, which bounds a run
 
 
@@ -226,6 +228,20 @@ class Table:
             return least_precision([self.cells.dtype])
         first = (_to_numpy(column.head(1)) for column in self.cells.iter_columns())
         return least_precision([np.asarray(cell.tolist()[0] if cell.dtype == object else cell).dtype for cell in first])
+
+    def place_of(self, label: Hashable, named_by: str) -> int:
+        """Of a column that the argument `named_by` names. Those of an array go by position, or by "x0", "x1" and so on."""
+        labels = list(self.labels) or [f"x{place}" for place in range(self.width)]
+        names = list(map(str, labels))
+        if str(label) in names:
+            return names.index(str(label))
+        if not self.labels and str(label).isdigit() and int(str(label)) < self.width:
+            return int(str(label))
+        listed = get_close_matches(str(label), names, _LISTED, 0) if len(labels) > _LISTED else labels
+        raise ValueError(
+            f"{named_by} names {label!r}, but {self.name} has no such column. It has "
+            f"{', '.join(map(repr, listed))}{' and more' * (len(labels) > _LISTED)}."
+        )
 
     def split_off(self, label: Hashable) -> tuple[Self, np.ndarray]:
         """The table without one column, and the values of that column."""
@@ -379,6 +395,23 @@ def open_table(data: TableLike, name: str = "X", features: Collection[str] = ())
 def as_table(table: TableLike, name: str = "X", *, min_rows: int = 1, first_row: int = 0) -> Rows:
     """Open a table and read it whole."""
     return open_table(table, name).read(min_rows, first_row)
+
+
+def count_rows(data: Any) -> int:
+    """On Dask, no row leaves the workers."""
+    if not is_dask(data):
+        return len(open_table(data))
+    lazy: Any = data
+    return len(lazy.copy().compute_chunk_sizes() if hasattr(lazy, "chunks") and np.isnan(lazy.shape[0]) else lazy)
+
+
+@filters_kept()
+def without_columns(data: Any, labels: Collection[Any]) -> TableLike:
+    """A frame without those of these columns that it has. Any other table comes back as it is."""
+    if hasattr(data, "iloc"):
+        return data.drop(columns=list(labels), errors="ignore")
+    frame = _in_narwhals(data)
+    return frame.drop(*labels, strict=False).to_native() if labels and isinstance(frame, nw.DataFrame) else data
 
 # %% ../../nbs/core/tables.ipynb #75c13497
 @filters_kept()

@@ -7,7 +7,7 @@ __all__ = ['Inputs', 'Metric', 'rows_in', 'coordinates_of', 'inputs_of', 'judged
 
 # %% ../../nbs/metric/base.ipynb #3214497d
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -23,15 +23,16 @@ from ..core.aliases import ColumnLike, DataLike, Factor, FileName, Rows, TableLi
 from ..core.archives import Entries
 from ..core.estimators import Estimator, all_or_nothing, check_columns, fitted_names, open_for
 from ..core.lazy import is_chunked, row_by_row
-from ..core.row_labels import as_positions, row_index, row_labels
+from ..core.row_labels import as_positions, row_index
 from ..core.runtime import threads
 from ..core.saving import numbers_in, write_estimator
-from ..core.tables import Table, in_memory, is_dask, open_table
+from ..core.tables import Table, in_memory, is_dask, open_table, without_columns
 from ..core.validation import check_count
 from ..core.warning_filters import filters_kept
 from .odds import Odds, fit_odds
-from .search import as_rows, column_shares, nearest_rows, shares_table
+from .search import as_rows, nearest_rows
 from .settings import read_sample, sample_for, settings_of
+from .shares import column_shares, n_pairs, pairs_table
 from .threshold import distances_by_kind, threshold_at
 from ..model_selection.judgements import spelled_out
 from ..supervision.diagnostics import warn_of_odd_y
@@ -92,18 +93,42 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             X, y = in_memory(X, y)
         return super().fit_transform(X, y, **fit_params)
 
-    def search(self, queries: TableLike, among: DataLike, n_neighbors: int = 5) -> "pd.DataFrame":
+    def search(
+        self,
+        queries: TableLike,
+        among: DataLike,
+        n_neighbors: int = 5,
+        *,
+        same: Hashable | Sequence[Hashable] = None,
+        before: Hashable = None,
+    ) -> "pd.DataFrame":
         """The nearest rows of `among` for each query: a frame with the columns query, rank, row and distance.
+
+        `same` names columns in which a row must equal the query, and `before` one of dates or numbers in which it must be
+        earlier. They need not be columns of the fit. A query that too few rows pass gets fewer, or none.
 
         Rows of pandas and Dask go by their index labels. Other rows go by position, as do those with an unnamed integer
         index that repeats, as after `pandas.concat`. A query that is among the rows finds itself first. `among` may be
         chunks or a Dask collection.
         """
         check_is_fitted(self, "components_")
-        (queries,) = in_memory(queries)
+        queries = as_rows(*in_memory(queries))
+        labels = (
+            [] if same is None else list(same) if isinstance(same, Iterable) and not isinstance(same, str) else [same]
+        )
+        sift = None
+        if labels or before is not None:
+            from metriclearn.preprocessing.filters import keys_and_times  # it brings pandas
+
+            sift = partial(keys_and_times, queries, labels, before)
+        unused = [label for label in [*labels, before] if isinstance(label, str) and label not in fitted_names(self)]
         with threads(settings_of(self).n_jobs):
             return nearest_rows(
-                partial(self._coordinates, exact=True), as_rows(queries), among, check_count(n_neighbors, "n_neighbors")
+                partial(_coordinates_without, self, unused),
+                queries,
+                among,
+                check_count(n_neighbors, "n_neighbors"),
+                sift,
             )
 
     def explain(self, first: TableLike, second: TableLike) -> "pd.DataFrame":
@@ -115,11 +140,9 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         first, second = map(as_rows, in_memory(first, second))
         one = inputs_of(self, first)
         other = inputs_of(self, second)
-        lengths = [len(one.rows), len(other.rows)]
-        if lengths[0] != lengths[1] and 1 not in lengths:
-            raise ValueError(f"first has {lengths[0]} rows and second has {lengths[1]}. Give as many in each, or one.")
+        n_pairs(len(one.rows), len(other.rows))
         shares = column_shares(one.rows - other.rows, self.components_, one.widths)
-        return shares_table(shares, one.columns, row_labels(first, lengths[0]), row_labels(second, lengths[1]))
+        return pairs_table(shares, one.columns, first, second)
 
     def pair_distance(self, pairs: TuplesLike, X: TableLike | None = None) -> np.ndarray:
         """The distance within each pair: (n_pairs, 2, n_features) points or, with `X`, (n_pairs, 2) positions in it.
@@ -320,6 +343,10 @@ def rows_in(metric: Metric, table: Table, min_rows: int = 1, first_row: int = 0)
 def coordinates_of(metric: Metric, block: TableLike, first_row: int) -> np.ndarray:
     """`transform` for a block of a longer table, so that a message names a row by its place in the whole."""
     return metric._coordinates(block, first_row=first_row)
+
+
+def _coordinates_without(metric: Metric, labels: list[str], X: TableLike) -> np.ndarray:
+    return metric._coordinates(without_columns(X, labels) if labels else X, exact=True)
 
 
 def inputs_of(metric: Metric, X: TableLike) -> Inputs:

@@ -13,12 +13,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from ..core.aliases import ColumnLike, Factor, Mark, Rows, SeedLike, TableLike, TuplesLike
+from ..core.aliases import ColumnLike, Factor, Labels, Mark, Rows, SeedLike, TableLike, TuplesLike
 from ..core.archives import Entries
 from ..core.memory import require_memory
 from ..core.reporting import progress_bar
 from ..core.saving import record_entries, record_in
-from ..core.tables import Table
+from ..core.tables import Table, count_rows
 from ..core.validation import as_seed, check_switch
 from ..geometry.outliers import median_imputed
 from ..geometry.shapes import Shapes
@@ -28,7 +28,9 @@ from .rfm import centred_targets, starting_weights
 from ..solvers.gaussian_process import Process, gradients, posterior
 from ..solvers.kernel_ridge import usual_distance
 from ..solvers.process_training import n_steps, trained
+from ..supervision.grouping import group_numbers
 from ..supervision.reader import Supervision
+from ..supervision.skipping import places_of
 from ..supervision.target import Target
 
 # %% ../../nbs/metric/gp_metric.ipynb #56154a20
@@ -56,10 +58,11 @@ _GRADIENT_ROWS = 1500
 _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell less from 0
 
 
-def gradient_factor(process: Process, U: Rows, Y: np.ndarray) -> Factor:
-    """The factor of M, for shaped rows U in random order."""
-    fit = posterior(process, U, Y, np.ones(len(U)), n_left_out=1 + len(U) // 4)
-    power = np.interp(1 - np.square(fit.left_out - Y[-len(fit.left_out) :]).mean() / (Y.var() or 1), (0, 1), _POWERS)
+def gradient_factor(process: Process, U: Rows, Y: np.ndarray, groups: Labels | None = None) -> Factor:
+    """The factor of M, for shaped rows U in random order, with those of a group together."""
+    n_left_out = 1 + len(U) // 4
+    fit = posterior(process, U, Y, np.ones(len(U)), n_left_out, groups)
+    power = np.interp(1 - np.square(fit.misses_together(n_left_out)).mean() / (Y.var() or 1), (0, 1), _POWERS)
     if U.shape[1] > len(U):  # G would be larger than the gradients themselves
         _, singular, axes = np.linalg.svd(np.concatenate(list(gradients(process, U, fit))), full_matrices=False)
         values = np.square(singular)
@@ -153,13 +156,15 @@ class GPMetric(Learner):
         self.progress = progress
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: ColumnLike | None = None) -> Self:
-        """Learn from classes or numbers `y`."""
+    def fit(self, X: TableLike, y: ColumnLike | None = None, *, groups: ColumnLike | None = None) -> Self:
+        """Learn from classes or numbers `y`. With a value of `groups` for each row, learn what holds for new groups."""
         check_switch(self.shapes, "shapes")
+        numbers = None if groups is None else group_numbers(groups, count_rows(X))
         with self._learning(X, y, self.target) as known:
             seed = as_seed(self.random_state)
             n, d = known.rows.shape
-            groups = _checked_groups(self.column_groups, d)
+            row_groups = None if numbers is None else numbers[places_of(known)[:n]]
+            column_groups = _checked_groups(self.column_groups, d)
             require_memory(
                 32.0 * n * d + 8.0 * min(n, _GRADIENT_ROWS) * d * 40, f"GPMetric on {d:,} columns", "Reduce them."
             )
@@ -168,7 +173,6 @@ class GPMetric(Learner):
             varies = scales > 0
             scales = scales if self.standardize else 1.0 * varies
             rows = ((known.rows if self.shapes else imputed) * scales)[:, varies]
-            groups = np.unique(groups[varies], return_inverse=True)[1]
             is_log = known.numbers is not None and on_log_scale(known.numbers)
             Y = centred_targets(replace(known, numbers=np.log(known.numbers)) if is_log else known, seed)  # type: ignore[arg-type]
             self.n_iter_ = n_steps(n)
@@ -177,16 +181,19 @@ class GPMetric(Learner):
                     rows,
                     Y,
                     np.ones(n),
-                    groups,
+                    np.unique(column_groups[varies], return_inverse=True)[1],
                     shapes=self.shapes,
                     rank=_RANK,
-                    criterion="likelihood",
+                    criterion="likelihood" if groups is None else "leave-one-out",
                     seed=seed,
+                    row_groups=row_groups,
                     watch=bar.update,
                 )
             some = np.random.default_rng(seed).permutation(n)[:_GRADIENT_ROWS]
+            if row_groups is not None:
+                some = some[np.argsort(row_groups[some], kind="stable")]
             U = process.shaped(rows[some])
-            L = gradient_factor(process, U, Y[some])
+            L = gradient_factor(process, U, Y[some], None if row_groups is None else row_groups[some])
             factor = np.zeros((len(L), d))
             factor[:, varies] = L * scales[varies] / usual_distance(U @ L.T)
             self._shapes = process.shapes and process.shapes.in_units(np.flatnonzero(varies), scales)

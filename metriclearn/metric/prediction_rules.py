@@ -18,6 +18,7 @@ from ..core.pickles import record
 from ..core.runtime import blocks, parallel_map
 from ..geometry.scans import nearest, nearest_to
 from ..solvers.kernel_ridge import distances, usual_distance
+from ..supervision.reader import Supervision
 
 # %% ../../nbs/metric/prediction_rules.ipynb #b3548629
 _TUNING_ROWS = 2000  # they rank a few dozen settings well enough
@@ -32,11 +33,22 @@ class Examples(NamedTuple):
     y: np.ndarray
     n_classes: int
     weights: np.ndarray | None = None  # with median 1
+    groups: Labels | None = None
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(
-            self.Z[rows], self.y[rows], self.n_classes, None if self.weights is None else self.weights[rows]
-        )
+        weights, groups = (None if each is None else each[rows] for each in (self.weights, self.groups))
+        return Examples(self.Z[rows], self.y[rows], self.n_classes, weights, groups)
+
+    def shuffled(self) -> "Examples":
+        """So that their order does not decide among rows that tie."""
+        return self.take(np.random.default_rng(0).permutation(len(self.y)))
+
+    def known(self) -> Supervision:
+        return Supervision(self.Z, labels=self.y) if self.n_classes else Supervision(self.Z, numbers=self.y)
+
+    def units(self) -> Labels:
+        """The groups, or else a number for each row."""
+        return np.arange(len(self.y)) if self.groups is None else self.groups
 
     def some(self, count: int) -> np.ndarray:
         """The numbers of a fixed sample of the rows."""
@@ -52,12 +64,20 @@ def as_columns(y: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 class Answering:
-    def answers(self, queries: Rows) -> Iterator[np.ndarray]:
-        """For consecutive blocks of the queries."""
+    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
+        """For consecutive blocks of the queries. Their `groups` are those of the examples, or −1 for a new one."""
         raise NotImplementedError
 
-    def __call__(self, queries: Rows) -> np.ndarray:
-        return np.concatenate(list(self.answers(queries)))
+    def __call__(self, queries: Rows, groups: Labels | None = None) -> np.ndarray:
+        return np.concatenate(list(self.answers(queries, groups)))
+
+    def placed(self, queries: Rows) -> Rows:
+        """The coordinates in which the rule sees them."""
+        return queries
+
+    def training_places(self) -> Rows:
+        """Those of its training rows, in any order."""
+        return vars(self)["Z"]
 
 
 def _few_rows(n_rows: int, n_classes: int) -> list[slice]:
@@ -95,10 +115,13 @@ class Vote(Answering):
 
     @classmethod
     def tuned(cls, examples: Examples) -> Self:
-        Z, y, n_classes, weights = examples
+        examples = examples.shuffled()
+        Z, y, n_classes, weights, groups = examples
         asked = examples.some(_TUNING_ROWS)
-        most = min(_VOTERS[-1], len(Z) - 1)
-        voters, squared = nearest(Z, np.zeros(len(Z), np.int32), most, same=True, of=asked)
+        most = min(_VOTERS[-1], len(Z) - np.bincount(examples.units()).max())
+        voters, squared = nearest(
+            Z, np.zeros(len(Z), np.int32) if groups is None else groups, most, same=groups is None, of=asked
+        )
         truth = as_columns(y[asked], n_classes)
         own = examples.weights_of()
 
@@ -111,9 +134,10 @@ class Vote(Answering):
         return cls(Z, y, n_classes, k, power, weights)
 
     def on(self, examples: Examples) -> Self:
+        examples = examples.shuffled()
         return replace(self, Z=examples.Z, y=examples.y, weights=examples.weights)
 
-    def answers(self, queries: Rows) -> Iterator[np.ndarray]:
+    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
         voters, squared = nearest_to(queries, self.Z, self.k)
         for rows in _few_rows(len(queries), self.n_classes):
             own = 1 if self.weights is None else self.weights[voters[rows]]
@@ -152,7 +176,7 @@ class Energy(Answering):
 
     @classmethod
     def of(cls, examples: Examples, margin: float) -> Self:
-        Z, y, n_classes, _ = examples.take(np.argsort(examples.y, kind="stable"))
+        Z, y, n_classes, *_ = examples.take(np.argsort(examples.y, kind="stable"))
         return cls(Z, y, n_classes, _padded(nearest(Z, y, _TARGETS, same=True).distances), margin)
 
     @classmethod
@@ -193,7 +217,7 @@ class Energy(Answering):
         per_query = len(self.Z) + _TARGETS * self.n_classes
         return parallel_map(of_block, blocks(len(queries), max(1, BLOCK_CELLS // per_query)))
 
-    def answers(self, queries: Rows) -> Iterator[np.ndarray]:
+    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
         for block in self._energies(queries):
             for rows in _few_rows(*block.shape):
                 E = np.maximum(block[rows], np.finfo(float).tiny)

@@ -11,26 +11,39 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
+from ..core.aliases import Labels
+
 # %% ../../nbs/model_selection/choice.ipynb #92b4985d
 _CONFIDENCE = 0.95
-_CLEAR = 3  # standard errors
+_CLEAR = 0.9986  # three standard errors
 _ENOUGH_ITEMS = 400  # and twice as many to rank several learners
 
 
-def lead(scores: np.ndarray, others: np.ndarray) -> tuple[float, float]:
+def lead(scores: np.ndarray, others: np.ndarray, groups: Labels | None = None) -> tuple[float, float]:
     """How much greater the mean of `scores` is than that of `others` on the same items, and its standard error."""
     differences = scores - others
-    return float(differences.mean()), float(differences.std() / np.sqrt(max(1, len(differences) - 1)))
+    departures = differences - differences.mean()
+    if groups is not None:
+        departures = np.bincount(np.unique(groups, return_inverse=True)[1], departures)
+    n = len(departures)
+    return float(differences.mean()), float(np.linalg.norm(departures) * np.sqrt(n / max(1, n - 1)) / len(scores))
 
 
-def is_settled(scores: Sequence[np.ndarray], n_learners: int) -> bool:
+def _critical_t(n_items: int, groups: Labels | None, confidence: float) -> float:
+    return float(stdtrit(max(1, (n_items if groups is None else len(np.unique(groups))) - 1), confidence))
+
+
+def is_settled(scores: Sequence[np.ndarray], n_learners: int, groups: Labels | None = None) -> bool:
     """Whether enough items show a clear lead of a learner over the first candidate. The learners come last."""
-    leads = [lead(each, scores[0]) for each in scores[len(scores) - n_learners :]]
-    return len(scores[0]) >= _ENOUGH_ITEMS * min(2, n_learners) and any(gain > _CLEAR * error for gain, error in leads)
+    leads = [lead(each, scores[0], groups) for each in scores[len(scores) - n_learners :]]
+    critical_t = _critical_t(len(scores[0]), groups, _CLEAR)
+    return len(scores[0]) >= _ENOUGH_ITEMS * min(2, n_learners) and any(
+        gain > critical_t * error for gain, error in leads
+    )
 
 
-def winner(scores: Sequence[np.ndarray]) -> int:
+def winner(scores: Sequence[np.ndarray], groups: Labels | None = None) -> int:
     """The place of the best candidate among those that beat the first, or 0."""
-    leads = [lead(each, scores[0]) for each in scores]
-    critical_t = stdtrit(max(1, len(scores[0]) - 1), _CONFIDENCE)
+    leads = [lead(each, scores[0], groups) for each in scores]
+    critical_t = _critical_t(len(scores[0]), groups, _CONFIDENCE)
     return int(np.argmax([gain if gain > critical_t * error else 0 for gain, error in leads]))

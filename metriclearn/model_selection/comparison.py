@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import mode
 from sklearn.metrics import r2_score
-from sklearn.neighbors import KDTree, NearestNeighbors
 
 from ..core.aliases import Labels, Rows
 from .folds import Fold
@@ -23,6 +22,7 @@ from metriclearn.model_selection.scores import (
     mean_judgement_score,
     nearest_others,
     pair_confusion,
+    voters_in_turn,
 )
 from ..supervision.reader import Supervision
 
@@ -40,15 +40,6 @@ class Scoring(NamedTuple):
         if self.n_neighbors > n_rows and not folds[0].hidden:
             raise ValueError(f"n_neighbors is {self.n_neighbors}, but a fold has only {n_rows} rows to vote.")
 
-# %% ../../nbs/model_selection/comparison.ipynb #c8a30da7
-_WIDEST_TREE = 15  # columns; this and the size of a leaf are scikit-learn's
-
-
-def _neighbours(queries: Rows, among: Rows, k: int) -> np.ndarray:
-    if among.shape[1] <= _WIDEST_TREE and k < len(among) // 2:
-        return KDTree(among, leaf_size=30).query(queries, k, return_distance=False)
-    return NearestNeighbors(n_neighbors=k, algorithm="brute").fit(among).kneighbors(queries, return_distance=False)
-
 # %% ../../nbs/model_selection/comparison.ipynb #c799a4cc
 def _class_errors(truth: Labels, votes: Labels, n_classes: int) -> np.ndarray:
     """The error within each class, masked for those that this fold does not hold out."""
@@ -64,15 +55,16 @@ def _label_scores(Z: Rows, labels: Labels, fold: Fold, scoring: Scoring) -> dict
     voters = fold.test if scoring.new_classes else fold.train
     truth = labels[fold.test]
     if scoring.new_classes:
-        nearest = nearest_others(Z[voters], scoring.n_neighbors)
+        nearest = voters[nearest_others(Z[voters], scoring.n_neighbors)]
     else:
-        nearest = _neighbours(Z[fold.test], Z[voters], scoring.n_neighbors)
-    votes = mode(labels[voters][nearest], axis=1).mode
+        nearest = np.concatenate(voters_in_turn(Z, voters, fold.test, scoring.n_neighbors))
+    votes = mode(labels[nearest], axis=1).mode
+    asked = np.resize(truth, len(votes))
     found = clusters_of(Z, voters, scoring.n_clusters or len(np.unique(labels[voters])), scoring.seed)
     clusters = _rand_indices(pair_confusion(truth, found[fold.test]))
     errors = {
-        "neighbor_error": np.mean(votes != truth),
-        "balanced_error": _class_errors(truth, votes, labels.max() + 1),
+        "neighbor_error": np.mean(votes != asked),
+        "balanced_error": _class_errors(asked, votes, labels.max() + 1),
     }
     recall, precision = (each.sum() / max(1, len(each)) for each in held_out_retrieval(Z, labels, fold.test))
     return {**errors, **clusters, "recall_at_1": recall, "map_at_r": precision}
@@ -106,5 +98,5 @@ def fold_scores(Z: Rows, known: Supervision, fold: Fold, scoring: Scoring) -> di
         return _label_scores(Z, known.labels, fold, scoring)
     if known.numbers is None:
         return _pair_scores(Z, fold, scoring)
-    voters = fold.train[_neighbours(Z[fold.test], Z[fold.train], scoring.n_neighbors)]
-    return {"r2": r2_score(known.numbers[fold.test], known.numbers[voters].mean(axis=1))}
+    voters = np.concatenate(voters_in_turn(Z, fold.train, fold.test, scoring.n_neighbors))
+    return {"r2": r2_score(np.resize(known.numbers[fold.test], len(voters)), known.numbers[voters].mean(axis=1))}

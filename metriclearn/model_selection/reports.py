@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.aliases import Labels
 from ..core.reporting import DataWarning, warn
 from ..core.saving import as_json
 from ..core.warning_filters import filters_kept
@@ -24,23 +25,32 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/model_selection/reports.ipynb #1827df36
 @filters_kept()
-def _frame(rows: Mapping[str, Mapping[str, object]], measure: str | None) -> "pd.DataFrame":
+def _frame(
+    rows: Mapping[str, Mapping[str, object]], measure: str | None, held_out: str | None = None
+) -> "pd.DataFrame":
     import pandas as pd
 
     frame = pd.DataFrame.from_dict(dict(rows), orient="index").rename_axis("candidate")
-    frame.attrs["measure"] = measure
+    frame.attrs.update(measure=measure, held_out=held_out)
+    frame.columns.name = f"{measure}; held out: {held_out}" if held_out else measure
     return frame
 
 
-def report_of(scores: Mapping[str, np.ndarray], chosen: str, measure: str) -> "pd.DataFrame":
+def report_of(
+    scores: Mapping[str, np.ndarray],
+    chosen: str,
+    measure: str,
+    held_out: str | None = None,
+    groups: Labels | None = None,
+) -> "pd.DataFrame":
     """The report of candidates with these scores for each item. The first is the baseline."""
     baseline = next(iter(scores.values()))
     rows = {}
     for name, each in scores.items():
-        gain, error = lead(each, baseline)
+        gain, error = lead(each, baseline, groups)
         rows[name] = {"score": each.mean(), "baseline": baseline.mean(), "gain": gain, "standard_error": error}
         rows[name]["chosen"] = name == chosen
-    return _frame(rows, measure)
+    return _frame(rows, measure, held_out)
 
 
 def report_of_no_trial(baseline: str, new_classes: bool = False, taught: bool = True) -> "pd.DataFrame":
@@ -60,7 +70,7 @@ def report_of_no_trial(baseline: str, new_classes: bool = False, taught: bool = 
 
 @filters_kept()
 def report_as_json(report: "pd.DataFrame") -> str:
-    return as_json({"rows": report.to_dict("index"), "measure": report.attrs["measure"]})
+    return as_json({"rows": report.to_dict("index"), **report.attrs})
 
 
 def report_from_json(text: str) -> "pd.DataFrame":
@@ -80,5 +90,10 @@ def _verdict(report: "pd.DataFrame") -> str:
 
 def report_as_html(report: "pd.DataFrame") -> str:
     """The verdict and, under it, the scores."""
-    scores = report.drop(columns="baseline").rename_axis(None).to_html(float_format="{:.3f}".format, border=0)
-    return f"<p>{_verdict(report)}</p>{scores if report.attrs['measure'] else ''}"
+    scores = (
+        report.drop(columns="baseline")
+        .rename_axis(index=None, columns=None)
+        .to_html(float_format="{:.3f}".format, border=0)
+    )
+    how = f" Held out: {escape(held_out)}." if (held_out := report.attrs["held_out"]) else ""
+    return f"<p>{_verdict(report)}{how}</p>{scores if report.attrs['measure'] else ''}"

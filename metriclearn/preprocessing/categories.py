@@ -22,6 +22,7 @@ from ..core.pickles import record
 from ..core.reporting import ColumnWarning, warn
 from .cells import Cells, quoted
 from .column_type import Column
+from .ids import identifies
 
 # %% ../../nbs/preprocessing/categories.ipynb #535c158f
 Level = str | None  # a category's name, or None for a missing value
@@ -90,7 +91,10 @@ class Category(Column):
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
-        return cls.of_counts(str(cells.label), counted(cells))
+        counts = counted(cells)
+        if len(counts) > 1 and identifies(cells.label, [level for level in counts if level]):
+            return cls(str(cells.label), [], [], hashed=True)
+        return cls.of_counts(str(cells.label), counts)
 
     @classmethod
     def of_counts(cls, name: str, counts: Counter[Level]) -> Self:

@@ -217,8 +217,12 @@ class Date(Column):
             f"{self.name} {cycle} {part}" for cycle in self.cycles for part in ("cos", "sin")
         ]
 
+    def read(self, cells: Cells) -> np.ndarray:
+        """As days, or NaN."""
+        return _read(cells, self.format, self.unread)[0]
+
     def encode(self, cells: Cells) -> np.ndarray:
-        days = _read(cells, self.format, self.unread)[0]
+        days = self.read(cells)
         scaled = self.scale.scaled(days.copy(), cells)
         days[np.isnan(scaled)] = np.nan
         return np.concatenate([self.scale.filled(scaled).T, *(_on_circle(days, cycle) for cycle in self.cycles)]).T

@@ -9,12 +9,11 @@ __all__ = ['ColumnTypes', 'FEWEST_EMPTY', 'declared_types', 'is_embedding', 'che
 # %% ../../nbs/preprocessing/encoder.ipynb #8d628893
 import json
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from html import escape
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -41,26 +40,18 @@ from .vectors import Vector
 
 # %% ../../nbs/preprocessing/encoder.ipynb #8059f7f9
 _TYPES: dict[str, type[Column]] = {each.type: each for each in (Number, Category, Ordered, Date, Tags, Text, Vector)}
-_LISTED = 30  # columns, in a message
 ColumnTypes = Mapping[Any, str] | None
 
 
-def declared_types(column_types: ColumnTypes, table: Table, labels: list[Hashable]) -> dict[int, Guess]:
+def declared_types(column_types: ColumnTypes, table: Table) -> dict[int, Guess]:
     """By the place of the column."""
     if not isinstance(column_types, Mapping | None):
         raise ValueError(f"column_types must be a dict, such as {{'ward': 'category'}}; got {column_types!r}.")
-    places = {str(label): place for place, label in enumerate(labels)}
-    places |= {} if table.labels else {str(place): place for place in range(len(labels))}
     declared: dict[int, Any] = {}
     for label, kind in (column_types or {}).items():
-        if str(label) not in places:
-            listed = get_close_matches(str(label), list(places), _LISTED, 0) if len(labels) > _LISTED else labels
-            raise ValueError(
-                f"column_types names {label!r}, but {table.name} has no such column. It has "
-                f"{', '.join(map(repr, listed))}{' and more' * (len(labels) > _LISTED)}."
-            )
+        place = table.place_of(label, "column_types")
         check_choice(kind, f"column_types[{label!r}]", (*_TYPES, "drop"))
-        declared[places[str(label)]] = LeftOut("column_types drops it") if kind == "drop" else kind
+        declared[place] = LeftOut("column_types drops it") if kind == "drop" else kind
     return declared
 
 
@@ -140,7 +131,7 @@ class Encoder:
         columns = checked_cells(table)
         if len(table) < 2:
             raise ValueError(f"X has {len(table)} sample(s), and a metric needs at least 2 rows.")
-        declared = declared_types(column_types, table, [cells.label for cells in columns])
+        declared = declared_types(column_types, table)
         named = table.names is not None
         learned = [_learned(cells, declared.get(place) or guess(cells, named)) for place, cells in enumerate(columns)]
         entries = _spread_out_embedding(columns, learned)
@@ -157,6 +148,16 @@ class Encoder:
         used = {place: each for place, each in enumerate(learned) if isinstance(each, Column)}
         dropped = {columns[place].label: each.reason for place, each in enumerate(learned) if isinstance(each, LeftOut)}
         return cls(list(used.values()), [columns[place].label for place in used], list(used), dropped)
+
+    def without(self, labels: Collection[Hashable], reason: str) -> tuple[Self, np.ndarray]:
+        """With these columns left out too, and whether each encoded column stays."""
+        kept = [label not in labels for label in self.labels]
+        if not any(kept):
+            raise ValueError(f"X has no usable column but {self.labels[0]!r}, and {reason}.")
+        fields: Any = {name: list(compress(vars(self)[name], kept)) for name in ("columns", "labels", "places")}
+        return replace(self, **fields, dropped=self.dropped | dict.fromkeys(labels, reason)), np.repeat(
+            kept, self.widths
+        )
 
     @cached_property
     def names(self) -> list[str]:

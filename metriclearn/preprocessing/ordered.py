@@ -60,8 +60,11 @@ class Ordered(Column):
     def names(self) -> list[str]:
         return self.scale.names(self.name)
 
+    def read(self, cells: Cells) -> np.ndarray:
+        return _ranks(cells, self.levels)
+
     def encode(self, cells: Cells) -> np.ndarray:
-        return self.scale.filled(_ranks(cells, self.levels))
+        return self.scale.filled(self.read(cells))
 
     def scaling(self) -> list[float]:
         return self.scale.weights

@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from ..core.aliases import Rows
+from ..core.aliases import Labels, Rows
 from ..core.pickles import record
 from ..core.runtime import blocks
+from ..geometry.groups import members_of
 from ..geometry.shapes import Shapes
 from .kernel_ridge import distances
 
@@ -30,6 +31,8 @@ class Process:
     trend: np.ndarray  # t
     smoothness: float  # m
     noise: float  # λ
+    level: float = 0.0  # τ
+    own: float = 0.0  # ω
 
     def shaped(self, X: Rows) -> Rows:
         """The centred u."""
@@ -56,19 +59,44 @@ class Posterior(NamedTuple):
     intercept: np.ndarray  # for each column of the targets
     slopes: np.ndarray  # of the shaped columns
     alpha: np.ndarray
-    left_out: np.ndarray  # the predictions for the last rows, made without any of them
+    tail: np.ndarray  # the factor's block for the last rows
+
+    def misses_together(self, n_rows: int) -> np.ndarray:
+        """By how much so many last rows would be missed if all of them were left out."""
+        block = self.tail[len(self.tail) - n_rows :, len(self.tail) - n_rows :].astype(float)
+        return block @ (block.T @ self.alpha[len(self.alpha) - n_rows :])
+
+    def misses_in_turn(self, groups: Labels | None) -> tuple[np.ndarray, np.ndarray]:
+        """By how much each row of the tail would be missed if it were left out alone, and if with its group."""
+        alpha = self.alpha[len(self.alpha) - len(self.tail) :]
+        if not len(alpha):
+            return alpha, alpha
+        inverse = get_lapack_funcs("trtri", (self.tail,))(self.tail, lower=True)[0].T  # type: ignore[operator]
+        alone = alpha / np.einsum("ij,ij->i", inverse, inverse)[:, None]
+        with_group = alone.copy()
+        for rows in [] if groups is None else members_of(groups, at_least=2):
+            part = inverse[rows, rows[0] :].astype(float)
+            with_group[rows] = np.linalg.solve(part @ part.T, alpha[rows])
+        return alone, with_group
 
 
-def posterior(process: Process, U: Rows, Y: np.ndarray, weights: np.ndarray, n_left_out: int = 0) -> Posterior:
-    """Given shaped rows U with these targets and weights."""
+def posterior(
+    process: Process, U: Rows, Y: np.ndarray, weights: np.ndarray, n_tail: int = 0, groups: Labels | None = None
+) -> Posterior:
+    """Given shaped rows U with these targets, weights and groups. The last `n_tail` can then be left out."""
     n = len(U)
     Z = process.coordinates(U)
     centre = U.mean(axis=0)
     V = np.c_[(U - centre) * process.trend, np.ones(n)]
     noise = process.noise / weights
-    K = np.empty((n, n), np.float32 if n + np.vdot(V, V) < _SINGLE_CONDITION * noise.min() else np.float64)
+    trace = n * (1 + process.level + process.own) + np.vdot(V, V)
+    K = np.empty((n, n), np.float32 if trace < _SINGLE_CONDITION * noise.min() else np.float64)
     for rows in blocks(n, _BLOCK_ROWS):  # LAPACK reads only one triangle
-        K[rows, rows.start :] = process.kernel(Z[rows], Z[rows.start :]) + V[rows] @ V[rows.start :].T
+        block = process.kernel(Z[rows], Z[rows.start :])
+        if groups is not None:
+            same = groups[rows, None] == groups[rows.start :]
+            block[same] = process.level + (1 + process.own) * block[same]
+        K[rows, rows.start :] = block + V[rows] @ V[rows.start :].T
     K[np.diag_indices(n)] += noise
     potrf, potrs = get_lapack_funcs(("potrf", "potrs"), (K,))  # type: ignore[misc]
     factor, failed = potrf(K.T, lower=True, overwrite_a=True)
@@ -77,12 +105,9 @@ def posterior(process: Process, U: Rows, Y: np.ndarray, weights: np.ndarray, n_l
     mean = np.average(Y, axis=0, weights=weights)
     unit = np.abs(Y - mean).max() or 1
     alpha = unit * potrs(factor, ((Y - mean) / unit).astype(K.dtype), lower=True)[0].astype(float)
-    last = slice(n - n_left_out, n)
-    block = factor[last, last]
-    left_out = Y[last] - unit * (block @ (block.T @ (alpha[last] / unit).astype(K.dtype))).astype(float)
     linear = V.T @ alpha
     slopes = process.trend[:, None] * linear[:-1]
-    return Posterior(mean + linear[-1] - centre @ slopes, slopes, alpha, left_out)
+    return Posterior(mean + linear[-1] - centre @ slopes, slopes, alpha, factor[n - n_tail :, n - n_tail :].copy("F"))
 
 # %% ../../nbs/solvers/gaussian_process.ipynb #39adc356
 _EQUAL = 1e-6  # a shorter distance is that of a copy

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ..core.aliases import Rows
+from ..core.aliases import Labels, Rows
+from ..geometry.groups import intraclass_correlation
 from ..geometry.shapes import N_RAMPS, Ramps, Shapes
 from .gaussian_process import Process
 from .kernel_ridge import usual_distance
-from .marginal_likelihood import Criterion, Gradient, loss_and_gradient
+from .marginal_likelihood import Criterion, Gradient, KernelSettings, loss_and_gradient
 
 # %% ../../nbs/solvers/process_training.ipynb #05023242
 Parameters = dict[str, np.ndarray]
@@ -28,7 +29,10 @@ _PRIOR_ROWS = 1000  # the table for which those hold
 _STRONGEST = 2
 _ROWS_TO_MIX = 25  # for each column; with fewer, mixing is held back
 _WIDE_GROUP = 16  # columns; in a wider one, each may depart less
-_KERNEL = np.array([0.0, -1.5, -1.0])  # the start of the logit of m, and the logarithms of λ and of the trend's scale
+_KERNEL = np.array(
+    [0.0, -1.5, -2.0, -2.0, -1.0]
+)  # the start of the logit of m, and the logarithms of λ, τ, ω and the trend's scale
+_MOST_REDUNDANT = 8  # rows that count as one
 _LEAST_NOISE = 3e-4
 
 
@@ -41,13 +45,21 @@ class _Problem:
     weights: np.ndarray
     groups: np.ndarray
     criterion: Criterion
+    row_groups: Labels | None = None
 
     def scales(self, p: Parameters) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The coefficients of the columns and of the ramps, then w and t."""
         slopes = np.exp(p["slopes"])
         slopes[self.ramps.rank.columns] /= 2
-        trend = np.exp(p["trend"] + p["weights"] / 2 + (p["kernel"] + _KERNEL)[2])
+        trend = np.exp(p["trend"] + p["weights"] / 2 + (p["kernel"] + _KERNEL)[-1])
         return slopes, np.exp(p["ramps"]) / 2, np.exp(p["weights"])[self.groups], trend[self.groups]
+
+    def settings(self, p: Parameters) -> KernelSettings:
+        logit, *logarithms, _ = p["kernel"] + _KERNEL
+        noise, *group_terms = np.exp(logarithms).tolist()
+        return KernelSettings(
+            float(expit(logit)), noise + _LEAST_NOISE, *([] if self.row_groups is None else group_terms)
+        )
 
     def forward(self, p: Parameters, rows: np.ndarray) -> tuple[Rows, Rows, Rows]:
         """The ramps of some rows, their centred u, and their z."""
@@ -62,8 +74,11 @@ class _Problem:
         """Of the loss on some rows, by the chain rule."""
         slopes, coefficients, w, t = (each.astype(self.X.dtype) for each in self.scales(p))
         ramps, U, Z = self.forward(p, rows)
-        m, noise = _kernel_settings(p)
-        found = loss_and_gradient(Z, U * t, self.Y[rows], self.weights[rows], m, noise, self.criterion, floor)
+        m, noise, level, own = settings = self.settings(p)
+        row_groups = None if self.row_groups is None else self.row_groups[rows]
+        found = loss_and_gradient(
+            Z, U * t, self.Y[rows], self.weights[rows], settings, self.criterion, floor, row_groups
+        )
         d = len(w)
         in_weighted = found.Z[:, :d] + found.Z[:, d:] @ p["mixing"].T.astype(U.dtype)
         in_u = in_weighted * w + found.V * t
@@ -75,20 +90,18 @@ class _Problem:
             "slopes": np.einsum("ij,ij->j", in_u, self.X[rows]) * slopes,
             "ramps": np.einsum("im,ikm->km", in_u[:, self.ramps.rank.columns], ramps) * coefficients,
             "mixing": Z[:, :d].T @ found.Z[:, d:],
-            "kernel": np.array(
-                [found.smoothness * m * (1 - m), found.log_noise * (1 - _LEAST_NOISE / noise), in_trend.sum()]
-            ),
+            "kernel": np.r_[
+                np.multiply(found.settings, [m * (1 - m), noise - _LEAST_NOISE, level, own]), in_trend.sum()
+            ],
         }
-
-
-def _kernel_settings(p: Parameters) -> tuple[float, float]:
-    logit, log_noise, _ = p["kernel"] + _KERNEL
-    return float(expit(logit)), float(np.exp(log_noise)) + _LEAST_NOISE
 
 
 def _precisions(problem: _Problem) -> dict[str, Any]:
     n, d = problem.X.shape
     strength = min(_STRONGEST, _PRIOR_ROWS / n)
+    if problem.row_groups is not None and problem.criterion != "likelihood":
+        n_mates = n / len(np.unique(problem.row_groups)) - 1
+        strength *= min(_MOST_REDUNDANT, 1 + n_mates * intraclass_correlation(problem.Y, problem.row_groups))
     widths = np.bincount(problem.groups)[problem.groups]
     precisions = {**_PRIOR, "slopes": _PRIOR["slopes"] * np.maximum(1, widths / _WIDE_GROUP)}
     precisions["mixing"] *= 1 + _ROWS_TO_MIX * d / n
@@ -103,7 +116,7 @@ def _start(problem: _Problem, rank: int) -> Parameters:
         "trend": n_groups,
         "slopes": d,
         "ramps": (N_RAMPS, problem.ranks.shape[1]),
-        "kernel": 3,
+        "kernel": len(_KERNEL),
     }
     some = problem.X[:: 1 + len(problem.X) // _BATCH_ROWS].astype(float)
     axes = np.linalg.svd(some, full_matrices=False)[2][:rank] if rank else np.empty((0, d))
@@ -154,7 +167,7 @@ def _descend(
         try:
             found, gradient = problem.gradient(p, rows, floor=amplitude * is_local + _LEAST_AMPLITUDE)
         except np.linalg.LinAlgError:
-            p["kernel"] = p["kernel"] + [0, 1, 0]
+            p["kernel"] = p["kernel"] + [0, 1, 0, 0, 0]
             continue
         amplitude = amplitude if is_local else found.amplitude
         gradient["weights"] += prior["price"] * np.exp(p["weights"])
@@ -181,6 +194,7 @@ def trained(
     rank: int,
     criterion: Criterion,
     seed: int,
+    row_groups: Labels | None = None,
     watch: Callable[[], object] = lambda: None,
 ) -> Process:
     """The process for rows X with centred targets Y. `watch` is called at each step.
@@ -193,6 +207,7 @@ def trained(
         X = X[some]
         Y = Y[some]
         weights = weights[some]
+        row_groups = None if row_groups is None else row_groups[some]
     centre = X.mean(axis=0)
     # A group of rows far from the rest must not make all the others look alike.
     spread = min(float(np.linalg.norm(X.std(axis=0))), 2 * usual_distance(X, 1 / 4)) or 1.0
@@ -208,17 +223,17 @@ def trained(
     arrays = [
         each.astype(precision, order="C") for each in (rows, ramps.rank(rows)[:, shaped], Y / (Y.std() or 1), weights)
     ]
-    problem = _Problem(arrays[0], arrays[1], ramps, arrays[2], arrays[3], groups, criterion)
+    problem = _Problem(arrays[0], arrays[1], ramps, arrays[2], arrays[3], groups, criterion, row_groups)
     p = _start(problem, rank)
     _descend(problem, p, {**_PACE, "slopes": float(not isotropic)}, rng, watch)
 
     slopes, coefficients, w, t = problem.scales(p)
     if isotropic:
-        return Process(None, np.zeros(1), w[:1] / spread, np.empty((0, 0)), t[:1] / spread, *_kernel_settings(p))
+        return Process(None, np.zeros(1), w[:1] / spread, np.empty((0, 0)), t[:1] / spread, *problem.settings(p))
     learned = None
     if len(shaped):  # in the units of X
         found = ramps.shapes(slopes[shaped], coefficients)
         learned = Shapes(shaped, found.knots * spread + centre[shaped, None], found.heights * spread)
         slopes[shaped] = 1
         centre = learned(X).mean(axis=0)
-    return Process(learned, centre, slopes * w / spread, p["mixing"], slopes * t / spread, *_kernel_settings(p))
+    return Process(learned, centre, slopes * w / spread, p["mixing"], slopes * t / spread, *problem.settings(p))

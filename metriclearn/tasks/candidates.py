@@ -13,9 +13,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
-from ..core.aliases import Factor, Rows
+from ..core.aliases import Factor, Labels, Rows
+from ..core.estimators import arguments_taken
 from ..core.pickles import record
 from ..core.reporting import LabelWarning, OutlierWarning
 from ..core.warning_filters import silenced
@@ -32,10 +32,11 @@ from ..metric.pgdm import PGDM
 from ..metric.rca import RCA
 from ..metric.rfm import RFM
 from ..metric.scml import SCML
-from ..model_selection.folds import Fold
+from ..model_selection.folds import INDEPENDENT, Dependence, Fold
 from metriclearn.model_selection.scores import (
     Hidden,
     cluster_scores,
+    guessing_scores,
     judgement_measure,
     judgement_scores,
     n_voters,
@@ -147,7 +148,7 @@ class Candidate:
         learner.set_params(**{name: value for name, value in settings.items() if name in learner.get_params()})
         # These warnings would be of encoded rows and labels.
         with values_as_real(), silenced(OutlierWarning, LabelWarning), config_context(transform_output="default"):
-            learner.fit(rows, **{name: each for name, each in taught.items() if has_fit_parameter(learner, name)})
+            learner.fit(rows, **arguments_taken(learner, taught))
         if isinstance(learner, CosineAdapter):
             return Map(learner.mean_, learner.components_, on_sphere=True), learner
         shapes = shapes_of(learner)
@@ -173,30 +174,42 @@ class Trial:
     folds: list[Fold]
     goal: Goal
     settings: dict[str, Any]  # for the learners
+    dependence: Dependence = INDEPENDENT
 
     @property
     def measure(self) -> str:
         if self.folds[0].hidden:
             return judgement_measure(self._judged(self.folds[0]))
-        if self.known.labels is None or self.goal == "neighbors":
+        if self._by_vote:
             return f"R² of {'five' if n_voters(self.known) == 5 else 'ten'} neighbours"
         return "adjusted Rand index" if self.goal == "clusters" else "mean of recall at 1 and MAP@R"
 
     @property
-    def by_chance(self) -> float:
-        """The score of a metric that knows nothing, where that is one number."""
+    def _by_vote(self) -> bool:
+        return not self.folds[0].hidden and (self.known.labels is None or self.goal == "neighbors")
+
+    def by_chance(self, n_items: int) -> np.ndarray | None:
+        """The scores of the first items under a metric that knows nothing, where they are known."""
         if self.folds[0].hidden:
-            return -np.inf if set(self._judged(self.folds[0])) == {"similar"} else 1 / 2
-        by_vote = self.known.labels is None or self.goal == "neighbors"
-        return -1 / n_voters(self.known) if by_vote and not self.settings["new_classes"] else -np.inf
+            return None if set(self._judged(self.folds[0])) == {"similar"} else np.full(n_items, 1 / 2)
+        if self.settings["new_classes"] or not self._by_vote:
+            return None
+        return np.concatenate([guessing_scores(self.known, fold) for fold in self.folds])[:n_items]
+
+    def groups(self, n_items: int | None) -> Labels | None:
+        """Of the first items, if those are rows."""
+        if self.dependence.groups is None or not self._by_vote:
+            return None
+        return self.dependence.groups[np.concatenate([fold.test for fold in self.folds])[:n_items]]
 
     def scores(self, candidate: Candidate, folds: Sequence[Fold] | None = None) -> np.ndarray:
         """A score for each held-out item of these folds, by default of all."""
         rows = candidate.space.rows(self.known.rows)
         scores = []
         for fold in folds or self.folds:
+            taught = {**fold.taught, "groups": self.dependence.take(fold.train).groups}
             with silenced(UserWarning):  # the score says how a fold went
-                fitted, _ = candidate.fit(rows[fold.train], fold.taught, {**self.settings, "progress": False})
+                fitted, _ = candidate.fit(rows[fold.train], taught, {**self.settings, "progress": False})
             scores.append(self._on_fold(fitted(rows), fold))
         return np.concatenate(scores)
 
@@ -214,5 +227,5 @@ class Trial:
         if labels is None or self.goal == "neighbors":
             return vote_scores(Z, self.known, fold, new_classes)
         if self.goal == "search":
-            return search_scores(Z, labels, fold)
+            return search_scores(Z, labels, self.dependence.without_twins(fold))
         return cluster_scores(Z, labels, fold, new_classes, self.settings["random_state"])

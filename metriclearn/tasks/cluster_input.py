@@ -67,7 +67,7 @@ def _as_it_is(cells: Cells, declared: Guess | None, named: bool) -> Number | Vec
 
 def _of_numbers(table: Table, column_types: ColumnTypes) -> Encoder:
     columns = checked_cells(table)
-    declared = declared_types(column_types, table, [cells.label for cells in columns])
+    declared = declared_types(column_types, table)
     named = table.names is not None
     encoder = Encoder.from_columns(
         columns, [_as_it_is(cells, declared.get(at), named) for at, cells in enumerate(columns)]

@@ -6,7 +6,7 @@
 __all__ = ['numbers_of', 'require_small_enough_for_nca', 'arguments_for', 'shared_mark', 'Method', 'methods_for']
 
 # %% ../../nbs/tools/baselines.ipynb #92570c48
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,12 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from ..core.aliases import Mark, Rows, TableLike
-from ..core.estimators import settings_named, with_target
+from ..core.estimators import arguments_taken, settings_named, steps_of, with_target
 from ..core.memory import require_memory
 from ..core.tables import Table
 from ..core.validation import check_mark
@@ -69,15 +68,6 @@ def require_small_enough_for_nca(n: int, d: int) -> None:
     require_memory(40.0 * n * n + 250.0 * d * d, "NCA", "Compare on a sample of the rows.")
 
 # %% ../../nbs/tools/baselines.ipynb #2bd8ac48
-def _steps(learner: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each estimator in a pipeline, with the prefix that sends an argument to its `fit`."""
-    if isinstance(learner, Pipeline):
-        for name, step in learner.steps:
-            yield from _steps(step, f"{prefix}{name}__")
-    elif hasattr(learner, "fit"):
-        yield prefix, learner
-
-
 def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
     """The user's learners, under names that differ from each other and from those `taken`."""
     if not isinstance(learners, Mapping | list | tuple):
@@ -86,7 +76,7 @@ def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
     for given, learner in learners.items() if isinstance(learners, Mapping) else ((None, each) for each in learners):
         if isinstance(learner, type) or not all(hasattr(learner, name) for name in ("fit", "transform", "get_params")):
             raise ValueError(f"learners must hold scikit-learn transformers, such as LMNN(); got {learner!r}.")
-        stem = " + ".join(type(step).__name__ for _, step in _steps(learner)) if given is None else str(given)
+        stem = " + ".join(type(step).__name__ for _, step in steps_of(learner)) if given is None else str(given)
         name = stem
         number = 1
         while name in named or name in taken:
@@ -96,17 +86,19 @@ def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
     return named
 
 
-def arguments_for(learner: Any, supervision: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def arguments_for(learner: Any, supervision: dict[str, Any]) -> dict[str, Any]:
     """What to pass to the learner's `fit`."""
+    others = {name: each for name, each in supervision.items() if name != "y"}
     if "y" in supervision:
-        return dict(supervision)
-    arguments = {}
-    for prefix, step in _steps(learner):
-        taken = {prefix + name: pairs for name, pairs in supervision.items() if has_fit_parameter(step, name)}
-        if not taken and hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required:
+        return {"y": supervision["y"], **arguments_taken(learner, others)}
+    for _, step in steps_of(learner):
+        if (
+            not arguments_taken(step, others)
+            and hasattr(step, "__sklearn_tags__")
+            and get_tags(step).target_tags.required
+        ):
             raise ValueError("it needs labels, and only pairs were given")
-        arguments.update(taken)
-    return arguments
+    return arguments_taken(learner, others)
 
 # %% ../../nbs/tools/baselines.ipynb #fd3bef68
 def _marks_in(learner: Any) -> dict[str, Mark]:

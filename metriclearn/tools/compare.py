@@ -7,7 +7,7 @@ __all__ = ['compare']
 
 # %% ../../nbs/tools/compare.ipynb #3048e0e1
 import time
-from numbers import Number
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from numba.core.event import install_timer
 from sklearn import config_context
 from sklearn.base import clone
 
-from ..core.aliases import ColumnLike, Mark, Rows, SeedLike, TableLike, TuplesLike
+from ..core.aliases import ColumnLike, Mark, SeedLike, TableLike, TuplesLike
 from ..core.estimators import settings_named
 from ..core.reporting import ColumnWarning, LabelWarning, OutlierWarning, progress_bar, warn
 from ..core.row_labels import as_positions
@@ -34,6 +34,7 @@ from ..supervision.reader import Supervision, read_supervision
 from ..supervision.skipping import warn_of_outliers
 from ..supervision.target import TARGETS, Sign, Target, infer_target
 from ..supervision.tuples import as_array
+from ..tasks.dependence import Groups, Told, apart_from_groups, noticed_in
 from metriclearn.tools.baselines import (
     Method,
     arguments_for,
@@ -110,17 +111,10 @@ def _results(
     return {name: results[name] for name in methods if name in results}, left_out
 
 # %% ../../nbs/tools/compare.ipynb #e5a0c9cf
-def _without_unlabelled(X: TableLike, y: ColumnLike, rows: Rows, unlabeled: Mark, cv: Any) -> tuple[Any, Any, Rows]:
-    kept = labelled_rows(y, len(rows), unlabeled)
-    if len(kept) == len(rows):
-        return X, y, rows
-    if not len(kept):
+def _labelled(y: ColumnLike, n_rows: int, unlabeled: Mark) -> np.ndarray:
+    if not len(kept := labelled_rows(y, n_rows, unlabeled)):
         raise ValueError("y has no label in any row. Check y and unlabeled.")
-    if not isinstance(cv, Number):  # splits of the user's own would number other rows
-        raise ValueError(
-            f"y has a missing label in {len(rows) - len(kept):,} rows. Give the labelled rows only, or a number as cv."
-        )
-    return take_rows(X, kept), take_rows(y, kept), rows[kept]
+    return kept
 
 # %% ../../nbs/tools/compare.ipynb #636d2eb1
 @filters_kept()
@@ -130,6 +124,7 @@ def compare(
     *,
     similar: TuplesLike | None = None,
     dissimilar: TuplesLike | None = None,
+    groups: Groups = None,
     learners: Any = None,
     column_types: ColumnTypes = None,
     cv: Any = 5,
@@ -154,20 +149,24 @@ def compare(
         Labels or numbers. Give these or pairs. A raw frame's rows without one are left out.
     similar, dissimilar : arrays of shape (p, 2) or (p, 2, n_features), optional
         Pairs, as row numbers, points, or a frame of index labels.
+    groups : str or array of shape (n_rows,), optional
+        A column's name, or a value for each row. Whole groups are held out. No method sees that column, and a learner
+        whose `fit` takes `groups` gets them.
     learners : list or dict of transformers, optional
         Any transformers or pipelines; a dict names them. They are cloned. By default AutoMetric for a raw frame, RFM
         for numbers, and otherwise LMNN, PGDM and DMLEig, with CosineAdapter for an embedding.
     column_types : dict, optional
         As in `AutoMetric`, for the baselines and the default learner. Your own `learners` take their own.
     cv : int, splitter or iterable of (train, test) row numbers, default=5
-        How to hold out rows.
+        How to hold out rows. With a number of folds, groups and copies of rows stay together, and rows in order of time
+        are predicted from earlier ones. `attrs["held_out"]` of the result says what was done.
     new_classes : bool, default=False
         Hold out whole classes, and score their rows among each other.
     target : {"auto", "classes", "numbers"}, default="auto"
         What `y` holds. "auto" takes fractions for numbers, and whole numbers too if many of them occur once.
     unlabeled : number or str, optional
         The value of `y` that means "no label", such as -1 or NaN; by default that of the learners. Those rows are
-        left out, for which `cv` must be a number.
+        left out.
     n_neighbors : int, default=3
         The neighbours that vote, with labels or numbers.
     n_clusters : int, optional
@@ -208,20 +207,31 @@ def compare(
     X, y = in_memory(X, y)
     similar = as_positions(similar, X, "similar")
     dissimilar = as_positions(dissimilar, X, "dissimilar")
+    told = Told.of(X, groups, 0 if cv is None else cv)
+    if isinstance(groups, str):
+        X, told = apart_from_groups(X, told)
     opened = open_table(X)
     rows, encoder = numbers_of(opened, column_types)
     given = [each for each in (similar, dissimilar) if each is not None]
     if encoder is not None and any(as_array(each, "pairs").ndim == 3 for each in given):
         raise ValueError("With a raw frame, give similar and dissimilar as row numbers, and not as points.")
     unlabeled = shared_mark(unlabeled, learners)
-    if y is not None and (encoder is not None or unlabeled is not None):
-        X, y, rows = _without_unlabelled(X, y, rows, unlabeled, cv)
+    if (
+        y is not None
+        and (encoder is not None or unlabeled is not None)
+        and len(kept := _labelled(y, len(rows), unlabeled)) < len(rows)
+    ):
+        X, y, rows = (take_rows(each, kept) for each in (X, y, rows))
+        told = told.take(kept)
     settled = new_classes or target != "auto"
     if target == "auto":
         target = "classes" if new_classes or y is None else infer_target(y, rows, needs=Sign.RARE_AMOUNTS)
     known = read_supervision(rows, y, target, similar=similar, dissimilar=dissimilar)
     scoring = Scoring(check_count(n_neighbors, "n_neighbors"), n_clusters, new_classes, seed)
-    folds = cv_folds(known, cv, seed, new_classes)
+    dependence = noticed_in(X, known, told, column_types, new_classes).dependence
+    folds = cv_folds(known, dependence, seed, new_classes)
+    if groups is not None and y is not None:
+        folds = [replace(fold, taught={**fold.taught, "groups": dependence.take(fold.train).groups}) for fold in folds]
     scoring.require_voters(folds)
     if encoder is None:
         warn_of_outliers(known, opened.names or ())
@@ -231,7 +241,7 @@ def compare(
     warn_of_odd_y(known, settled)
     if known.labels is not None:
         warn_of_empty_scores(known.labels, folds, new_classes)
-    if y is not None:
+    if y is not None and dependence.splits is not None:
         warn_of_copied_rows(known.rows, folds)
     settings = {"n_jobs": n_jobs, "random_state": seed, "new_classes": new_classes, "target": target}
     methods = methods_for(X, opened, known, encoder, learners, {**settings, "column_types": column_types})
@@ -242,6 +252,6 @@ def compare(
         warn(" ".join(f"{name} is left out: {why}." for name, why in left_out.items()))
     frame = pd.DataFrame.from_dict(results, "index")
     frame.index.name = "method"
-    frame.attrs["left_out"] = left_out
+    frame.attrs.update(left_out=left_out, held_out=dependence.held_out)
     warn_if_guessing_does_as_well(frame, known.labels, folds)
     return frame

@@ -37,7 +37,7 @@ def warn_of_copied_rows(X: Rows, folds: list[Fold]) -> None:
     if len(X) * chance_of_equal_rows < _BY_CHANCE:
         warn(
             f"{copied:.0%} of the held-out rows have an exact copy among the training rows, so the scores flatter every "
-            "method. Drop the repeats, or give cv splits that keep them together."
+            "method. Drop the repeats, or give a number as cv, which keeps them together."
         )
 
 
