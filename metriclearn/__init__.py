@@ -59,8 +59,9 @@ if TYPE_CHECKING:
     from metriclearn.tools.plots import plot_gap as plot_gap
     from metriclearn.tools.plots import plot_matrix as plot_matrix
     from metriclearn.tools.plots import plot_rows as plot_rows
-    from metriclearn.tools.plots import plot_shares as plot_shares
     from metriclearn.tools.plots import plot_weights as plot_weights
+    from metriclearn.tools.reason_plots import plot_effects as plot_effects
+    from metriclearn.tools.reason_plots import plot_shares as plot_shares
 
 _ON_FIRST_USE = {
     "AutoMetric": "tasks.auto_metric",
@@ -79,7 +80,8 @@ _ON_FIRST_USE = {
     "plot_gap": "tools.plots",
     "plot_matrix": "tools.plots",
     "plot_rows": "tools.plots",
-    "plot_shares": "tools.plots",
+    "plot_effects": "tools.reason_plots",
+    "plot_shares": "tools.reason_plots",
     "plot_weights": "tools.plots",
 }
 

@@ -78,6 +78,7 @@ website:
           - tools/diagnostics.ipynb
           - tools/drawing.ipynb
           - tools/plots.ipynb
+          - tools/reason_plots.ipynb
       - section: Metric learners
         contents: metric/*.ipynb
       - section: Compressive estimators

@@ -38,7 +38,7 @@ from ..model_selection.judgements import spelled_out
 from ..supervision.diagnostics import warn_of_odd_y
 from ..supervision.partial import read_all
 from ..supervision.reader import Supervision
-from ..supervision.skipping import without_fill_values
+from ..supervision.skipping import without_copies, without_fill_values
 from ..supervision.target import Target
 from ..supervision.tuples import WEIGHT_NAMES, as_array, as_points, as_row_numbers, as_weights
 
@@ -67,6 +67,7 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     _odds: Odds
     _run_cells: ClassVar[int] = 2**18  # mapped at a time: 2 MB, which stays in the cache
     _fragile: ClassVar[bool] = False  # whether one far cell can ruin the fit
+    _leaves_one_out: ClassVar[bool] = False  # whether it predicts each row from the others
     _plain_attributes: ClassVar[tuple[str, ...]] = ("threshold_", "n_iter_", "target_")
 
     def transform(self, X: DataLike) -> Any:
@@ -291,6 +292,7 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             known, labels = read_sample(settings, rows, sample, weights)
             known, self.skipped_rows_ = self._usable(known)
             warn_of_odd_y(known if labels is None else labels, settled=settings.target == "classes")
+            known = without_copies(known) if self._leaves_one_out else known
             self.sample_indices_ = sample.positions
             yield known
             self._finish(known)

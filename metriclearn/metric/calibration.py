@@ -22,12 +22,13 @@ from .prediction_rules import Examples, as_columns
 _LEAST_SHARE = 1e-3  # a share of 0 is taken as this; the kernel rule's can be negative
 _LEAST_SLOPE = 1e-3  # of b, so that a rule that knows nothing still keeps its order
 _AS_THEY_ARE = np.array([1, _LEAST_SLOPE])
-_PULL = 1.0
+_PULL = 5.0
+_UNSEEN_GROUPS = 3  # an outcome that n groups never showed may yet have a chance of 3/n
 _UNCALIBRATED = (0.0, 2.0)  # with no rows to hold out, no odds pass about 7 to 1
 
 
-def _features(shares: np.ndarray) -> np.ndarray:
-    return np.stack([np.log(np.maximum(shares, _LEAST_SHARE)), shares], axis=-1)
+def _features(shares: np.ndarray, least: float) -> np.ndarray:
+    return np.stack([np.log(np.maximum(shares, least)), shares], axis=-1)
 
 
 @record
@@ -37,19 +38,21 @@ class Chances:
 
     prior_shift: np.ndarray  # is added to the logarithms
     ab: np.ndarray = field(default_factory=lambda: np.array(_UNCALIBRATED))
+    least: float = _LEAST_SHARE
 
     def __call__(self, shares: np.ndarray) -> np.ndarray:
-        return softmax(_features(shares) @ self.ab + self.prior_shift, axis=1)
+        return softmax(_features(shares, self.least) @ self.ab + self.prior_shift, axis=1)
 
     def losses(self, shares: np.ndarray, held_out: Examples) -> np.ndarray:
-        chances = softmax(_features(shares) @ self.ab, axis=1)
+        chances = softmax(_features(shares, self.least) @ self.ab, axis=1)
         return np.square(chances - as_columns(held_out.y, held_out.n_classes)).sum(axis=1)
 
     def calibrated(self, shares: np.ndarray, held_out: Examples) -> Self:
         """With the a and b under which the held-out labels are likeliest."""
         k = held_out.n_classes
         n = len(np.unique(held_out.units()))
-        features = _features(shares)
+        least = _LEAST_SHARE if held_out.groups is None else max(_LEAST_SHARE, min(0.1, _UNSEEN_GROUPS / n) / (k - 1))
+        features = _features(shares, least)
         wanted = (n * as_columns(held_out.y, k) + 1 / k) / (n + 1)
         weights = held_out.weights_of()[:, None] / held_out.weights_of().sum()
         pull = 0 if held_out.groups is None else _PULL / n
@@ -60,7 +63,9 @@ class Chances:
             away = ab - _AS_THEY_ARE
             return pull * (away @ away) / 2 - np.sum(weights * wanted * logs), gradient + pull * away
 
-        return replace(self, ab=minimize(loss, _AS_THEY_ARE, jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x)
+        return replace(
+            self, least=least, ab=minimize(loss, _AS_THEY_ARE, jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x
+        )
 
 # %% ../../nbs/metric/calibration.ipynb #38c51684
 _CLEARLY = 2  # standard errors
@@ -108,8 +113,12 @@ class TargetScale:
         scale = replace(self, centre=centre, trust=max(0.0, float(slope)) if slope + _CLEARLY * error < 1 else 1.0)
         if not self.log:
             return scale
-        common = 0 if held_out.groups is None else np.average(held_out.y - scale.kept(answers), weights=weights)
-        return replace(scale, factor=float(weights @ np.exp(held_out.y - common) / (weights @ scale(answers))))
+        if held_out.groups is None:
+            return replace(scale, factor=float(weights @ np.exp(held_out.y) / (weights @ scale(answers))))
+        errors = held_out.y - scale.kept(answers)
+        return replace(
+            scale, factor=float(np.average(np.exp(errors - np.average(errors, weights=weights)), weights=weights))
+        )
 
     def interval(self, answers: np.ndarray, reach: np.ndarray, coverage: float) -> np.ndarray:
         if self.spread is None:

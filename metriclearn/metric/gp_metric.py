@@ -55,24 +55,43 @@ def on_log_scale(numbers: np.ndarray) -> bool:
 # %% ../../nbs/metric/gp_metric.ipynb #cb380efe
 _POWERS = (0.5, 0.8)  # for an R² of 0 and of 1
 _GRADIENT_ROWS = 1500
+_CHANCE = 3.0
+_MOST_CUT = 0.05  # of all the effects; a column with more is never struck out
+_LEAST_KEPT = 0.05  # it still breaks ties
 _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell less from 0
 
 
-def gradient_factor(process: Process, U: Rows, Y: np.ndarray, groups: Labels | None = None) -> Factor:
+def _garrote(effects: np.ndarray, column_groups: np.ndarray, by_chance: float) -> np.ndarray:
+    """What each column is multiplied by."""
+    effects = np.bincount(column_groups, effects)
+    threshold = min(_CHANCE * by_chance, _MOST_CUT * effects.sum())
+    return np.maximum(_LEAST_KEPT, 1 - threshold / np.maximum(effects, threshold / 2 or 1))[column_groups]
+
+
+def gradient_factor(
+    process: Process, U: Rows, Y: np.ndarray, column_groups: np.ndarray, groups: Labels | None = None
+) -> Factor:
     """The factor of M, for shaped rows U in random order, with those of a group together."""
     n_left_out = 1 + len(U) // 4
     fit = posterior(process, U, Y, np.ones(len(U)), n_left_out, groups)
-    power = np.interp(1 - np.square(fit.misses_together(n_left_out)).mean() / (Y.var() or 1), (0, 1), _POWERS)
+    error = np.square(fit.misses_together(n_left_out)).mean()
+    power = np.interp(1 - error / (Y.var() or 1), (0, 1), _POWERS)
+    found = gradients(process, U, fit)
     if U.shape[1] > len(U):  # G would be larger than the gradients themselves
-        _, singular, axes = np.linalg.svd(np.concatenate(list(gradients(process, U, fit))), full_matrices=False)
+        _, singular, axes = np.linalg.svd(np.concatenate(list(found)), full_matrices=False)
         values = np.square(singular)
     else:
-        values, vectors = np.linalg.eigh(sum(each.T @ each for each in gradients(process, U, fit)))
+        values, vectors = np.linalg.eigh(sum(each.T @ each for each in found))
         axes = vectors.T
     if not values.max() > 0:  # equal rows disagree so evenly that the fit is flat
         return axes
     kept = values > _NEGLIGIBLE * values.max()
-    return (values[kept, None] / values.max()) ** (power / 2) * axes[kept]
+    effects = values @ np.square(axes) / len(U) * U.var(axis=0)
+    return (
+        (values[kept, None] / values.max()) ** (power / 2)
+        * axes[kept]
+        * _garrote(effects, column_groups, error * Y.shape[1] / len(U))
+    )
 
 # %% ../../nbs/metric/gp_metric.ipynb #67acefa5
 def _checked_groups(given: ColumnLike | None, n_columns: int) -> np.ndarray:
@@ -129,6 +148,7 @@ class GPMetric(Learner):
     3
     """
 
+    _leaves_one_out = True
     _shapes: Shapes | None
 
     def __init__(
@@ -173,6 +193,7 @@ class GPMetric(Learner):
             varies = scales > 0
             scales = scales if self.standardize else 1.0 * varies
             rows = ((known.rows if self.shapes else imputed) * scales)[:, varies]
+            column_groups = np.unique(column_groups[varies], return_inverse=True)[1]
             is_log = known.numbers is not None and on_log_scale(known.numbers)
             Y = centred_targets(replace(known, numbers=np.log(known.numbers)) if is_log else known, seed)  # type: ignore[arg-type]
             self.n_iter_ = n_steps(n)
@@ -181,7 +202,7 @@ class GPMetric(Learner):
                     rows,
                     Y,
                     np.ones(n),
-                    np.unique(column_groups[varies], return_inverse=True)[1],
+                    column_groups,
                     shapes=self.shapes,
                     rank=_RANK,
                     criterion="likelihood" if groups is None else "leave-one-out",
@@ -193,7 +214,7 @@ class GPMetric(Learner):
             if row_groups is not None:
                 some = some[np.argsort(row_groups[some], kind="stable")]
             U = process.shaped(rows[some])
-            L = gradient_factor(process, U, Y[some], None if row_groups is None else row_groups[some])
+            L = gradient_factor(process, U, Y[some], column_groups, None if row_groups is None else row_groups[some])
             factor = np.zeros((len(L), d))
             factor[:, varies] = L * scales[varies] / usual_distance(U @ L.T)
             self._shapes = process.shapes and process.shapes.in_units(np.flatnonzero(varies), scales)

@@ -233,6 +233,7 @@ class Plan(NamedTuple):
     shapes: bool = False
     rank: int = 0
     factor: Factor | None = None
+    sees_groups: bool = True
 
     def trained(self, examples: Examples, seed: int) -> Process:
         rows = examples.Z if self.factor is None else examples.Z @ self.factor.T
@@ -246,12 +247,12 @@ class Plan(NamedTuple):
             rank=self.rank,
             criterion=self.criterion,
             seed=seed,
-            row_groups=examples.groups,
+            row_groups=examples.groups if self.sees_groups else None,
         )
 
 
-def plans_for_table(groups: np.ndarray) -> list[Plan]:
-    return [Plan(groups, "likelihood", shapes=True), Plan(groups, shapes=True, rank=_RANK)]
+def plans_for_table(groups: np.ndarray, has_ids: bool = False) -> list[Plan]:
+    return [Plan(groups, "likelihood", shapes=True, sees_groups=has_ids), Plan(groups, shapes=True, rank=_RANK)]
 
 
 class HeldOut(NamedTuple):

@@ -71,6 +71,7 @@ class MLKR(Learner):
     3
     """
 
+    _leaves_one_out = True
     _maximises = True
 
     def __init__(

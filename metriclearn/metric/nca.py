@@ -73,6 +73,7 @@ class NCA(Learner):
     (178, 2)
     """
 
+    _leaves_one_out = True
     _maximises = True
 
     def __init__(

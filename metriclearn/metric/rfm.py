@@ -164,6 +164,8 @@ class RFM(Learner):
     3
     """
 
+    _leaves_one_out = True
+
     def __init__(
         self,
         n_components: int | None = None,

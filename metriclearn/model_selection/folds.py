@@ -11,7 +11,7 @@ __all__ = ['Split', 'FEWEST_TO_HOLD_OUT', 'INDEPENDENT', 'deal', 'deal_groups', 
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -99,6 +99,12 @@ class Dependence:
     periods: Labels | None = None  # if rows are in order of time, the number of each one's stretch of it
     splits: list[Split] | None = None  # the user's
     n_folds: int | None = None  # the user's
+    kind: Literal["ids", "copies", "stretches"] = "copies"  # of the groups
+
+    @property
+    def taught(self) -> dict[str, Labels]:
+        """For a metric's `fit`. Stretches are kept from it: judged on later rows, it did as well without them."""
+        return {} if self.groups is None or self.kind == "stretches" else {"groups": self.groups}
 
     def take(self, rows: np.ndarray | None) -> Self:
         if rows is None:

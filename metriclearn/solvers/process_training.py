@@ -24,6 +24,7 @@ from .marginal_likelihood import Criterion, Gradient, KernelSettings, loss_and_g
 # %% ../../nbs/solvers/process_training.ipynb #05023242
 Parameters = dict[str, np.ndarray]
 _BATCH_ROWS = 400
+_BATCH_AMONG_GROUPS = (280, 160)  # for each criterion; such rows cost more, and say less
 _PRIOR = {"weights": 0.5, "trend": 2.0, "slopes": 1.0, "ramps": 1.0, "mixing": 3.0, "kernel": 0.1, "price": 0.4}
 _PRIOR_ROWS = 1000  # the table for which those hold
 _STRONGEST = 2
@@ -32,7 +33,7 @@ _WIDE_GROUP = 16  # columns; in a wider one, each may depart less
 _KERNEL = np.array(
     [0.0, -1.5, -2.0, -2.0, -1.0]
 )  # the start of the logit of m, and the logarithms of λ, τ, ω and the trend's scale
-_MOST_REDUNDANT = 8  # rows that count as one
+_MOST_REDUNDANT = 20  # rows that count as one
 _LEAST_NOISE = 3e-4
 
 
@@ -143,15 +144,16 @@ def n_steps(n_rows: int) -> int:
 def _batches(problem: _Problem, p: Parameters, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, bool]]:
     """The rows of each, and whether they are neighbours under `p` as it then is."""
     n = len(problem.X)
+    size = _BATCH_ROWS if problem.row_groups is None else _BATCH_AMONG_GROUPS[problem.criterion != "likelihood"]
     for step in count():
-        if n <= _BATCH_ROWS or step % _LOCAL_EVERY != 1:
-            yield np.sort(rng.choice(n, min(n, _BATCH_ROWS), replace=False)), False
+        if n <= size or step % _LOCAL_EVERY != 1:
+            yield np.sort(rng.choice(n, min(n, size), replace=False)), False
             continue
         if step % _SEARCH_EVERY == 1:
             searched = rng.choice(n, min(n, _SEARCHED_ROWS), replace=False)
             Z = problem.forward(p, searched)[2]
             squares = np.einsum("ij,ij->i", Z, Z)
-        yield searched[np.argpartition(squares - 2 * (Z @ Z[rng.integers(len(Z))]), _BATCH_ROWS)[:_BATCH_ROWS]], True
+        yield searched[np.argpartition(squares - 2 * (Z @ Z[rng.integers(len(Z))]), size)[:size]], True
 
 
 def _descend(

@@ -7,7 +7,7 @@ __all__ = ['Goal', 'WIDEST_PROCESS', 'Space', 'spaces_for', 'Map', 'Candidate', 
 
 # %% ../../nbs/tasks/candidates.ipynb #a84f7a52
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..core.warning_filters import silenced
 from ..geometry.pairs import mapped
 from ..geometry.shapes import Shapes
 from ..metric.base import Metric
-from ..metric.cosine_adapter import CosineAdapter, on_sphere
+from ..metric.cosine_adapter import CosineAdapter, on_sphere, sphere_inputs
 from ..metric.dml_eig import DMLEig
 from ..metric.gmml import GMML
 from ..metric.gp_metric import GPMetric, shapes_of
@@ -32,6 +32,7 @@ from ..metric.pgdm import PGDM
 from ..metric.rca import RCA
 from ..metric.rfm import RFM
 from ..metric.scml import SCML
+from ..metric.shares import column_spreads
 from ..model_selection.folds import INDEPENDENT, Dependence, Fold
 from metriclearn.model_selection.scores import (
     Hidden,
@@ -101,6 +102,7 @@ def _for_table(known: Supervision, encoder: Encoder, goal: Goal) -> list[Metric]
     return [*learners, DMLEig(), RCA(), *([PGDM()] if goal == "clusters" else []), *if_narrow]
 
 # %% ../../nbs/tasks/candidates.ipynb #5e94c3de
+_SPREAD_ROWS = 1000
 _WIDEST_IDENTITY = 2000  # columns: 32 MB
 
 
@@ -115,6 +117,15 @@ class Map(NamedTuple):
 
     def centred(self, rows: Rows) -> Rows:
         return (rows if self.shapes is None else self.shapes(rows)) - self.mean
+
+    def inputs(self, rows: Rows) -> Rows:
+        """What the factor multiplies."""
+        return sphere_inputs(rows, self.mean, self.factor) if self.on_sphere else self.centred(rows)
+
+    def shares(self, rows: Rows, widths: Sequence[int]) -> np.ndarray:
+        """Of each original column, in the squared distances among these rows."""
+        squares = np.square(column_spreads(self.inputs(rows[:: 1 + len(rows) // _SPREAD_ROWS]), self.factor, widths))
+        return squares / squares.sum() if squares.any() else np.full(len(widths), 1 / len(widths))
 
     def __call__(self, rows: Rows) -> Rows:
         return on_sphere(rows, self.mean, self.factor) if self.on_sphere else mapped(self.centred(rows), self.factor)
@@ -174,7 +185,9 @@ class Trial:
     folds: list[Fold]
     goal: Goal
     settings: dict[str, Any]  # for the learners
+    widths: Sequence[int] = ()  # of the original columns
     dependence: Dependence = INDEPENDENT
+    relevance: list[np.ndarray] = field(default_factory=list)  # what GPMetric made of the columns, on each fold
 
     @property
     def measure(self) -> str:
@@ -207,9 +220,11 @@ class Trial:
         rows = candidate.space.rows(self.known.rows)
         scores = []
         for fold in folds or self.folds:
-            taught = {**fold.taught, "groups": self.dependence.take(fold.train).groups}
+            taught = {**fold.taught, **self.dependence.take(fold.train).taught}
             with silenced(UserWarning):  # the score says how a fold went
                 fitted, _ = candidate.fit(rows[fold.train], taught, {**self.settings, "progress": False})
+            if isinstance(candidate.learner, GPMetric):
+                self.relevance.append(fitted.shares(rows, self.widths))
             scores.append(self._on_fold(fitted(rows), fold))
         return np.concatenate(scores)
 

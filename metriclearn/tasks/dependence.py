@@ -35,6 +35,7 @@ from metriclearn.model_selection.folds import (
 )
 from ..preprocessing.cells import Cells, cells_of
 from ..preprocessing.encoder import ColumnTypes, Encoder, declared_types
+from ..preprocessing.ids import is_named_as_id
 from ..preprocessing.panels import columns_that_equal, groups_in, id_columns, time_column
 from ..supervision.diagnostics import warn_if_in_other_orders
 from ..supervision.grouping import group_numbers, numbered_apart
@@ -160,10 +161,19 @@ def _classes_come_early(periods: Labels, labels: Labels | None) -> bool:
     return labels is None or bool(np.isin(labels, labels[periods <= np.median(periods)]).mean() > _NEARLY_ALL)
 
 
+def _are_episodes(cells: Cells) -> bool:
+    """Whether names come and go with time, as those of storms do. A later row with an old name is then a stranger."""
+    return not is_named_as_id(cells.label) and int(np.count_nonzero(np.diff(cells.factorised[0]))) < 2 * len(
+        cells.counts
+    )
+
+
 class Found(NamedTuple):
     dependence: Dependence
     ids: tuple[Cells, ...] = ()  # the columns that name the groups
-    alike_in: slice | None = None  # without an id: the encoded columns in which the rows of a group lie close
+    alike_in: slice | None = (
+        None  # if no id tells a new row's group: the encoded columns in which the rows of a group lie close
+    )
 
 
 def _in_time(reading: Reading, columns: list[Cells]) -> Found | None:
@@ -179,7 +189,7 @@ def _in_time(reading: Reading, columns: list[Cells]) -> Found | None:
     if not _classes_come_early(periods, known.labels):
         return None
     return Found(
-        Dependence(f"later rows, by {label!r}", periods, periods),
+        Dependence(f"later rows, by {label!r}", periods, periods, kind="stretches"),
         (),
         slice(place, place + 1) if is_fine else slice(None),
     )
@@ -194,7 +204,9 @@ def _among_the_numbers(reading: Reading) -> Found | None:
         return Found(Dependence("rows with their exact or near copies", copies), (), slice(None))
     if is_sequence(known.rows, y) and _classes_come_early(periods := _stretches(np.arange(len(y))), known.labels):
         return Found(
-            Dependence("later rows, since each follows from the one before", periods, periods), (), slice(None)
+            Dependence("later rows, since each follows from the one before", periods, periods, kind="stretches"),
+            (),
+            slice(None),
         )
     return None
 
@@ -205,14 +217,16 @@ def _by_splits(cv: Any, reading: Reading, groups: Labels | None) -> Dependence:
     if not isinstance(splits := cv, list):
         with silenced(UserWarning):  # that it ignores the groups
             splits = _checked_splits(cv.split(reading.X, strata_and_groups(known, False)[0][:n], groups), n)
+    kind: Any = "copies" if groups is None else "ids"
     if groups is None and all(np.ptp(test) < len(test) for _, test in splits if len(test)):
+        kind = "stretches"
         groups = _stretches(np.arange(n))
     elif groups is None:
         groups = np.zeros(n, int)
         for number, (_, test) in enumerate(splits, 1):
             groups[test] = number
     by_length = sorted(splits, key=lambda split: -len(split[0]))
-    return Dependence("as cv says", groups, splits=by_length)
+    return Dependence("as cv says", groups, splits=by_length, kind=kind)
 
 
 def dependence_of(reading: Reading, told: Told, new_classes: bool = False) -> Found:
@@ -230,12 +244,15 @@ def dependence_of(reading: Reading, told: Told, new_classes: bool = False) -> Fo
     elif groups is not None:
         in_time = _in_time(reading, columns) if told.groups is None else None
         whole = Found(Dependence(f"whole groups of {ids[0].label!r}" if ids else "whole groups"))
-        found = Found(replace((in_time or whole).dependence, groups=groups))
+        found = Found(replace((in_time or whole).dependence, groups=groups, kind="ids"))
+        if in_time and _are_episodes(ids[0]):
+            found = Found(replace(found.dependence, kind="stretches"), (), slice(None))
     elif notice:
         found = _in_time(reading, columns) or _among_the_numbers(reading) or Found(INDEPENDENT)
     else:
         found = Found(Dependence("whole classes") if new_classes else INDEPENDENT)
-    dependence = replace(found.dependence, n_folds=told.cv if isinstance(told.cv, int) else None)
+    n_folds = told.cv if isinstance(told.cv, int) else None
+    dependence = replace(found.dependence, n_folds=n_folds)
     if known.n_points and dependence.groups is not None:  # a point is a group of its own
         dependence = replace(dependence, groups=numbered_apart(np.r_[dependence.groups, np.full(known.n_points, -1)]))
     return Found(dependence, tuple(ids), found.alike_in)

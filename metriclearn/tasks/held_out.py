@@ -6,14 +6,16 @@
 __all__ = ['coordinates_under', 'fitted_to', 'by_refitting', 'on_columns']
 
 # %% ../../nbs/tasks/held_out.ipynb #cd89c0fa
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 from math import ceil
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from ..core.aliases import Labels, Rows, TableLike
+from ..core.aliases import Rows, TableLike
 from ..core.estimators import arguments_taken
 from ..core.tables import as_table, take_rows
 from ..core.warning_filters import filters_kept, silenced
@@ -33,9 +35,9 @@ def coordinates_under(metric: Any, X: TableLike) -> Rows:
     return as_table(metric.transform(X), "the transformed X", min_rows=0)
 
 
-def fitted_to(metric: Any, X: Any, y: np.ndarray, groups: Labels | None) -> Any:
+def fitted_to(metric: Any, X: Any, y: np.ndarray, dependence: Dependence) -> Any:
     """A metric of any kind, which gets the groups if it takes them."""
-    return metric.fit(X, y, **({} if groups is None else arguments_taken(metric, {"groups": groups})))
+    return metric.fit(X, y, **arguments_taken(metric, dependence.taught))
 
 
 def _refitted(metric: Any, X: Any, y: np.ndarray, dependence: Dependence, folds: list[Fold]) -> Iterator[Rows]:
@@ -47,8 +49,9 @@ def _refitted(metric: Any, X: Any, y: np.ndarray, dependence: Dependence, folds:
         X = columns_in_space(metric, X)
         metric = metric.learner_
     for fold in folds:
-        groups = dependence.take(fold.train).groups
-        yield coordinates_under(fitted_to(clone(metric), take_rows(X, fold.train), y[fold.train], groups), X)
+        yield coordinates_under(
+            fitted_to(clone(metric), take_rows(X, fold.train), y[fold.train], dependence.take(fold.train)), X
+        )
 
 
 def by_refitting(
@@ -74,6 +77,8 @@ def by_refitting(
 # %% ../../nbs/tasks/held_out.ipynb #23dde4df
 _FIFTHS = 5
 _FEWEST_HELD_OUT = 200  # rows, if the table has them
+_FEWEST_GROUPS = 120
+_ROWS_IN_ALL_SETS = 4000  # each set pays for a posterior of the whole table
 _MOST_HELD_OUT = 4000
 _FOR_INTERVALS = 1500  # rows
 _LEARNER_SHARE = 0.5  # of the answer, for another learner that AutoMetric chose
@@ -85,14 +90,19 @@ def on_columns(
     n = len(examples.y)
     n_folds = max(_FIFTHS, ceil(n / _MOST_HELD_OUT)) if dependence.periods is None else _FIFTHS
     folds = held_out_folds(examples.known(), n_folds, seed, dependence=dependence)
-    enough = 1 + np.searchsorted(np.cumsum([len(fold.test) for fold in folds]), _FEWEST_HELD_OUT - 1)
+    enough = 1 + bisect_left(list(accumulate(len(fold.test) for fold in folds)), _FEWEST_HELD_OUT - 1)
+    if examples.groups is not None and dependence.periods is None:
+        n_groups = list(accumulate(len(np.unique(examples.groups[fold.test])) for fold in folds))
+        enough = max(enough, min(_ROWS_IN_ALL_SETS // n, 1 + bisect_left(n_groups, _FEWEST_GROUPS)))
     splits = [(fold.train, fold.test) for fold in folds[:enough]]
     extra = np.empty(0, int)
     if splits and not examples.n_classes:
         held_out = np.concatenate([test for _, test in splits])
         rest = np.random.default_rng(seed).permutation(np.setdiff1d(splits[-1][0], held_out))
         extra = rest[: max(0, _FOR_INTERVALS - len(held_out))]
-    rule, answers = Kernel.of(examples, plans_for_table(encoder_of(metric).groups), splits, extra, seed, progress)
+    rule, answers = Kernel.of(
+        examples, plans_for_table(encoder_of(metric).groups, dependence.kind == "ids"), splits, extra, seed, progress
+    )
     if metric.learner_ is not None and not isinstance(metric.learner_, GPMetric):
         rule = rule.joined(Kernel.tuned(examples, metric.components_), _LEARNER_SHARE)
     return rule, answers

@@ -37,7 +37,7 @@ from ..geometry.outliers import outlying_values
 from ..metric.base import Metric, coordinates_of
 from ..metric.calibration import Chances, TargetScale
 from ..metric.cosine_adapter import CosineAdapter
-from ..metric.effects import effects_in_pairs, sensitivities
+from ..metric.effects import effects_in_pairs
 from ..metric.intervals import Spread, reach_of, reach_without
 from ..metric.kernel_rule import RULES, HeldOut, Rule
 from ..metric.prediction_rules import Examples
@@ -53,7 +53,6 @@ from ..supervision.sampling import draw_sample
 from ..supervision.target import Target
 from metriclearn.tasks.auto_metric import (
     AutoMetric,
-    by_original_column,
     columns_in_space,
     encoder_of,
     summary_html,
@@ -109,7 +108,6 @@ def _in_blocks(
 
 # %% ../../nbs/tasks/predictors.ipynb #290d29e8
 _MOST_CLASSES = 500
-_PROBES = 256  # rows, to find the importances on
 _DOUBT = (0.07, 0.5)  # how far left-out errors may flatter, for independent rows and for new groups
 Output = Chances | TargetScale
 Finish = Callable[[Any, np.ndarray, Rows], np.ndarray]  # of an output, and the answers for some rows
@@ -154,7 +152,7 @@ def _calibrated(output: Output, rule: Rule, held_out: HeldOut, examples: Example
 def _recogniser_for(X: TableLike, examples: Examples, found: Found, encoded: bool) -> Recogniser | None:
     if examples.groups is None:
         return None
-    if found.ids:
+    if found.ids and found.dependence.kind == "ids":
         return ById.of(open_table(X), found.ids[0], examples.groups)
     return found.alike_in and ByPlace.of(examples.Z, examples.groups, found.alike_in if encoded else slice(None))
 
@@ -167,7 +165,6 @@ class _Predictor(Estimator):
     _fitted_rule: Rule
     _outputs: list[Any]  # for a new group and, if any can be recognised, for a known one
     _recogniser: Recogniser | None = None
-    _probes: Rows | None = None  # some encoded training rows
     _unused: str | None = None  # the column of groups, if the metric must not see it
     _encoded: bool = False  # whether the rule works on the encoded columns, and not on the metric's coordinates
     rule_: str
@@ -217,12 +214,7 @@ class _Predictor(Estimator):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        if self._probes is None:
-            return self.metric_.feature_importances_
-        with threads(self.n_jobs):
-            return by_original_column(
-                self.metric_, sensitivities(self._fitted_rule, self._probes, encoder_of(self.metric_).parts)
-            )
+        return self.metric_.feature_importances_
 
     @contextmanager
     def _fitting(
@@ -277,7 +269,7 @@ class _Predictor(Estimator):
                 self._unused = told.groups
                 X, _ = apart_from_groups(X, told)
             y = np.array(training.y.tolist()) if examples.n_classes else read_numbers(training.y, len(rows))
-            self.metric_ = fitted_to(metric, X, y, found.dependence.groups)
+            self.metric_ = fitted_to(metric, X, y, found.dependence)
         _renumber_sample(self.metric_, None if np.array_equal(rows, np.arange(len(sample.y))) else rows)
         _renumber_sample(self.metric_, sample.positions)
         self._note_columns(X)
@@ -304,9 +296,6 @@ class _Predictor(Estimator):
         self.rule_ = _best(output, held_out, examples) if len(held_out) > 1 else names[0]
         self._fitted_rule = rules[self.rule_]
         self._recogniser = _recogniser_for(X, examples, found, self._encoded) if self.rule_ == "kernel" else None
-        self._probes = (
-            examples.Z[np.random.default_rng(0).permutation(len(examples.y))[:_PROBES]] if self._encoded else None
-        )
         kinds = [False] if self._recogniser is None else [False, True]
         self._outputs = [
             _calibrated(output, self._fitted_rule, held_out[self.rule_], examples, known) if held_out else output
@@ -362,7 +351,7 @@ class _Predictor(Estimator):
         return {
             **entries_of(self.metric_, "metric."),
             **record_entries("rule", self._fitted_rule),
-            **record_entries("finish", [self._outputs, self._recogniser, self._probes]),
+            **record_entries("finish", [self._outputs, self._recogniser]),
         }
 
     def _restore(self, entries: Entries) -> None:
@@ -370,7 +359,7 @@ class _Predictor(Estimator):
         if "metric" not in json.loads(entries["parameters"]):  # it was not None
             self.metric = clone(self.metric_)
         self._fitted_rule = record_in(entries, "rule")
-        self._outputs, self._recogniser, self._probes = record_in(entries, "finish")
+        self._outputs, self._recogniser = record_in(entries, "finish")
         width = self._width() if self._encoded else len(self.metric_.components_)
         self._outputs[0](self._fitted_rule(np.zeros((1, width))))  # fails if its parts do not fit
 
@@ -431,7 +420,7 @@ class MetricClassifier(ClassifierMixin, _Predictor):
     rule_ : str
         The rule in use.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share in how the predictions vary, or 0 if it was left out. It needs an `AutoMetric`.
+        How much each column bears on `y`, as its `AutoMetric` found. They sum to 1, and a dropped column has 0.
     As usual: column_types_, dropped_, cleaned_
     classes_ : ndarray
         The classes, in the order of the columns of `predict_proba`.
@@ -568,7 +557,7 @@ class MetricRegressor(RegressorMixin, _Predictor):
     rule_ : str
         The rule in use.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share in how the predictions vary, or 0 if it was left out. It needs an `AutoMetric`.
+        How much each column bears on `y`, as its `AutoMetric` found. They sum to 1, and a dropped column has 0.
     As usual: column_types_, dropped_, cleaned_
 
     See Also

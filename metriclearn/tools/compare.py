@@ -231,7 +231,7 @@ def compare(
     dependence = noticed_in(X, known, told, column_types, new_classes).dependence
     folds = cv_folds(known, dependence, seed, new_classes)
     if groups is not None and y is not None:
-        folds = [replace(fold, taught={**fold.taught, "groups": dependence.take(fold.train).groups}) for fold in folds]
+        folds = [replace(fold, taught={**fold.taught, **dependence.take(fold.train).taught}) for fold in folds]
     scoring.require_voters(folds)
     if encoder is None:
         warn_of_outliers(known, opened.names or ())
