@@ -27,6 +27,7 @@ BAD_SETTINGS = {
     "bounds": [1, (0, 1), (1, np.nan), "ab"],
     "column_groups": [[0, 1], "ab"],
     "shapes": ["yes"],
+    "cv": [1, "five", 2.5, [], [([0, 1], [1, 2])]],
     "column_types": ["number", {"x0": "words"}, {"x99": "number"}],
     "diagonal": ["yes"],
     "floor": [1, -0.1],

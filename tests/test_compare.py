@@ -235,11 +235,14 @@ def test_the_settings_of_scikit_learn_change_no_score(setting, known):
         pd.testing.assert_frame_equal(scores(X, learners=learners, **known), plain)
 
 
-def test_copies_of_held_out_rows_draw_a_warning():
+def test_copies_are_held_out_together_and_splits_that_part_them_draw_a_warning():
     rng = np.random.default_rng(0)
     noise, labels = rng.normal(size=(60, 5)), np.arange(60) % 2
+    copied = np.tile(noise, (4, 1)), np.tile(labels, 4)
     with pytest.warns(UserWarning, match="exact copy among the training rows"):
-        compare(np.tile(noise, (4, 1)), np.tile(labels, 4), learners=[])
+        assert compare(*copied, learners=[], cv=CV)["neighbor_error"].max() < 0.25
+    with warnings.catch_warnings(action="ignore"):
+        assert compare(*copied, learners=[])["neighbor_error"].min() > 0.3
     flags = rng.integers(2, size=(200, 4))
     with warnings.catch_warnings(action="error"):
         compare(flags, flags[:, 0] | flags[:, 1], learners=[])

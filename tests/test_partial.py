@@ -191,10 +191,14 @@ def test_compare_leaves_out_the_rows_without_a_label(labels, mark):
         pd.testing.assert_frame_equal(ml.compare(X, labels, cv=2, **settings).drop(columns="seconds"), expected)
 
 
-def test_compare_refuses_splits_that_count_rows_without_a_label():
-    halves = np.array_split(np.arange(len(X)), 2)
-    with pytest.raises(ValueError, match="missing label in 118 rows"):
-        ml.compare(X, SOME, unlabeled=-1, cv=[halves, halves[::-1]])
+def test_compare_follows_splits_past_the_rows_without_a_label():
+    def halves(rows):
+        sides = [np.flatnonzero(rows % 2 == side) for side in (0, 1)]
+        return [sides, sides[::-1]]
+
+    found = ml.compare(X, SOME, unlabeled=-1, learners=[], cv=halves(np.arange(len(X))))
+    expected = ml.compare(X[ROWS], y[ROWS], learners=[], cv=halves(ROWS))
+    pd.testing.assert_frame_equal(found.drop(columns="seconds"), expected.drop(columns="seconds"))
 
 
 def test_the_mark_is_not_drawn_as_a_class():

@@ -61,7 +61,7 @@ def effects_in_pairs(
 
     `predict` takes a table, and the number of the pair that each row serves.
     """
-    one, other = _as_pandas(first), _as_pandas(second)
+    one, other = map(_as_pandas, (first, second))
     if open_table(first).names is None or open_table(second).names is None:
         other = other.set_axis(one.columns, axis=1)
     with silenced(FutureWarning):  # of how pandas will one day type a column of nulls

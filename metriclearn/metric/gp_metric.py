@@ -56,7 +56,7 @@ def on_log_scale(numbers: np.ndarray) -> bool:
 _POWERS = (0.5, 0.8)  # for an R² of 0 and of 1
 _GRADIENT_ROWS = 1500
 _CHANCE = 3.0
-_MOST_CUT = 0.05  # of all the effects; a column with more is never struck out
+_MOST_CUT = 0.05  # of all the effects, since many weak columns may be the signal
 _LEAST_KEPT = 0.05  # it still breaks ties
 _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell less from 0
 
@@ -64,7 +64,9 @@ _NEGLIGIBLE = 1e-7  # of the greatest eigenvalue; single precision cannot tell l
 def _garrote(effects: np.ndarray, column_groups: np.ndarray, by_chance: float) -> np.ndarray:
     """What each column is multiplied by."""
     effects = np.bincount(column_groups, effects)
-    threshold = min(_CHANCE * by_chance, _MOST_CUT * effects.sum())
+    ascending = np.sort(effects)
+    spare = _MOST_CUT * effects.sum()
+    threshold = min(_CHANCE * by_chance, spare, ascending[np.cumsum(ascending) >= spare][0])
     return np.maximum(_LEAST_KEPT, 1 - threshold / np.maximum(effects, threshold / 2 or 1))[column_groups]
 
 

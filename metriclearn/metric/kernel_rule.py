@@ -266,7 +266,8 @@ class HeldOut(NamedTuple):
 def _share_of_first(first: np.ndarray, second: np.ndarray, examples: Examples, usual: float) -> float:
     """The least-squares share of the first of two answers, drawn towards the `usual` by its sampling error."""
     weights = examples.weights_of()
-    gap, miss = first - second, as_columns(examples.y, examples.n_classes) - second
+    gap = first - second
+    miss = as_columns(examples.y, examples.n_classes) - second
     unit = np.abs(gap).max() or 1
     spread, pull = (weights * np.sum(gap / unit * (each / unit), axis=1) for each in (gap, miss))
     if not spread.any():

@@ -18,7 +18,7 @@ from ..core.reporting import DataWarning, warn
 from ..core.saving import as_json
 from ..core.warning_filters import filters_kept
 from .choice import lead
-from .folds import FEWEST_TO_HOLD_OUT
+from .folds import FEWEST_TO_HOLD_OUT, INDEPENDENT
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +32,7 @@ def _frame(
 
     frame = pd.DataFrame.from_dict(dict(rows), orient="index").rename_axis("candidate")
     frame.attrs.update(measure=measure, held_out=held_out)
-    frame.columns.name = f"{measure}; held out: {held_out}" if held_out else measure
+    frame.columns.name = f"{measure}; held out: {held_out}" if held_out not in (None, INDEPENDENT.held_out) else measure
     return frame
 
 
@@ -95,5 +95,5 @@ def report_as_html(report: "pd.DataFrame") -> str:
         .rename_axis(index=None, columns=None)
         .to_html(float_format="{:.3f}".format, border=0)
     )
-    how = f" Held out: {escape(held_out)}." if (held_out := report.attrs["held_out"]) else ""
+    how = f" Held out: {escape(held_out)}." if (held_out := report.attrs.get("held_out")) else ""
     return f"<p>{_verdict(report)}{how}</p>{scores if report.attrs['measure'] else ''}"

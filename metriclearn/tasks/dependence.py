@@ -23,7 +23,7 @@ from ..core.validation import check_count
 from ..core.warning_filters import silenced
 from ..geometry.column_scales import standardised
 from ..geometry.groups import intraclass_correlation
-from ..geometry.twins import is_crowded, is_sequence, near_copies
+from ..geometry.twins import is_crowded, is_sequence, keeps_neighbours_together, near_copies
 from ..metric.rfm import centred_targets
 from metriclearn.model_selection.folds import (
     FEWEST_TO_HOLD_OUT,
@@ -217,16 +217,17 @@ def _by_splits(cv: Any, reading: Reading, groups: Labels | None) -> Dependence:
     if not isinstance(splits := cv, list):
         with silenced(UserWarning):  # that it ignores the groups
             splits = _checked_splits(cv.split(reading.X, strata_and_groups(known, False)[0][:n], groups), n)
-    kind: Any = "copies" if groups is None else "ids"
-    if groups is None and all(np.ptp(test) < len(test) for _, test in splits if len(test)):
-        kind = "stretches"
-        groups = _stretches(np.arange(n))
-    elif groups is None:
-        groups = np.zeros(n, int)
-        for number, (_, test) in enumerate(splits, 1):
-            groups[test] = number
-    by_length = sorted(splits, key=lambda split: -len(split[0]))
-    return Dependence("as cv says", groups, splits=by_length, kind=kind)
+    dependence = Dependence("as cv says", groups, splits=sorted(splits, key=lambda split: -len(split[0])), kind="ids")
+    if groups is not None:
+        return dependence
+    together = np.zeros(n, int)
+    for number, (_, test) in enumerate(splits, 1):
+        together[test] = number
+    if not keeps_neighbours_together(known.rows[:n], together):
+        return dependence
+    if all(np.ptp(test) < len(test) for _, test in splits if len(test)):
+        return replace(dependence, groups=_stretches(np.arange(n)), kind="stretches")
+    return replace(dependence, groups=together, kind="copies")
 
 
 def dependence_of(reading: Reading, told: Told, new_classes: bool = False) -> Found:

@@ -61,6 +61,7 @@ def _bar_for_each_column(frame: "pd.DataFrame", max_columns: int, ax: "Axes | No
     name_ticks(ax.yaxis, places, names)
     ax.set(ylim=(len(names) - 0.4, -0.6), ylabel="column")
     ax.grid(False, axis="y")
+    ax.locator_params("x", nbins=5)
     return ax
 
 # %% ../../nbs/tools/reason_plots.ipynb #e1b4233d
@@ -139,7 +140,7 @@ def plot_shares(shares: "pd.DataFrame", *, max_pairs: int = 20, ax: "Axes | None
     bars = []
     for place, (_, widths, colour) in zip(ranked, parts, strict=False):
         bars.append(ax.barh(places, widths, left=left, color=colour, edgecolor="white", linewidth=0.5))
-        for row in np.flatnonzero(widths) if len(bars) <= _COLOURED_COLUMNS else []:
+        for row in np.flatnonzero(widths).tolist() if len(bars) <= _COLOURED_COLUMNS else []:
             words = _with_values(shown, row, place, "\n")
             if max(map(len, words.splitlines() or [""])) < _ACROSS * widths[row]:
                 ink = "white" if np.dot(to_rgb(colour), [0.3, 0.6, 0.1]) < 0.55 else "black"
