@@ -242,6 +242,8 @@ def dependence_of(reading: Reading, told: Told, new_classes: bool = False) -> Fo
     groups, ids = _ids(told.groups, reading, columns, notice)
     if not isinstance(told.cv, int | None):
         found = Found(_by_splits(told.cv, reading, groups))
+        if notice and found.dependence.kind == "copies" and (finer := _among_the_numbers(reading)):
+            found = finer._replace(dependence=replace(found.dependence, groups=finer.dependence.groups))
     elif groups is not None:
         in_time = _in_time(reading, columns) if told.groups is None else None
         whole = Found(Dependence(f"whole groups of {ids[0].label!r}" if ids else "whole groups"))
