@@ -15,7 +15,7 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ def register_old_paths() -> None:
 _RENAMED: dict[str, dict[str, str | None]] = {  # None drops a field
     "Encoding": {"names": None, "widths": None, "weights": None},
     "Intake": {"names": None},
-    "Pass": {"gaps": "n_missing"},
+    "Pass": {"gaps": None},
     "Summary": {"rungs": "grid_scales", "far": "outliers"},
 }
 
@@ -156,16 +156,29 @@ def _from_encoding(old: State) -> State:
     return {**old, RECORD_KEY: "Encoder", "columns": columns}
 
 
-def _encoder_of_intake(old: State) -> State:
+def _encoder_of_intake(old: State, origin: np.ndarray, groups: Any) -> State:
     every = [-sys.float_info.max, sys.float_info.max]
     as_it_is = dict.fromkeys(["usual", "fences", "seen"], every) | {"weight": 1.0, "median": 0.0, "fills": []}
     number = {"type": "Quantity", "unit": "number", "flagged": False, "lenient": False, **as_it_is}
     labels = [old["header"][place] for place in old["places"]]
+    usual = iter(origin.tolist())
     columns = [
-        {"name": str(label), **({"type": "Vector", "mean": [0.0] * n, "weights": [1.0] * n} if n else number)}
+        {
+            "name": str(label),
+            **(
+                {"type": "Vector", "mean": list(islice(usual, n)), "weights": [1.0] * n}
+                if n
+                else {**number, "median": next(usual)}
+            ),
+        }
         for label, n in zip(labels, old["lengths"], strict=True)
     ]
-    fields = {"labels": labels, "places": old["places"], "dropped": old["dropped"], "embedding": False}
+    fields = {
+        "labels": labels,
+        "places": old["places"],
+        "dropped": old["dropped"],
+        "embedding": groups is not None and len(groups) == 1 < len(labels),
+    }
     return _from_encoding({"columns": columns, **fields})
 
 # %% ../nbs/migrations.ipynb #28fbb941
@@ -193,6 +206,44 @@ def _from_kernel(old: State) -> State:
     return _record("Kernel", members=[member], shares=[1.0])
 
 
+def _totals_of(waiting: Any, sketch: Mapping[str, Any]) -> State:
+    """The origin, sums and count of a pass: from its rows, or from its sketch under the names of a file's entries."""
+    if len(waiting):
+        origin = waiting[0]
+        counts, sums, squares = (np.sum((waiting - origin) ** power, axis=0) for power in range(3))
+    else:
+        origin, scales = sketch["units"]
+        far = sketch.get("far_rows", np.empty((0, len(origin))))
+        counts = np.full(len(origin), sketch["count"] + len(far))
+        sums = scales * (sketch["count"] * sketch["mean"] + far.sum(axis=0))
+        squares = scales**2 * (
+            sketch["count"] * (np.diag(sketch["covariance"]) + sketch["mean"] ** 2) + np.sum(far**2, axis=0)
+        )
+    return {"origin": origin, "sums": np.array([counts, sums, squares], float)[:, None], "count": int(counts[0])}
+
+
+def _from_pass(old: State) -> State:
+    intake = old["intake"]
+    waiting = np.concatenate(old["waiting"]) if old["waiting"] else ()
+    sketch = {}
+    if summary := old["summary"]:
+        far = {"far_rows": summary["outliers"]["rows"]} if summary["outliers"] else {}
+        sketch = {**summary["moments"], "units": summary["recipe"]["units"], **far}
+    totals = _totals_of(waiting, sketch)
+    is_encoded = intake[RECORD_KEY] == "EncodedIntake"
+    encoder = (
+        vars(intake["metric"])["_encoder"]
+        if is_encoded
+        else _encoder_of_intake(intake, totals["origin"], old["groups"])
+    )
+    return {
+        **{name: old[name] for name in (RECORD_KEY, "plan", "n_skipped", "summary", "unvaried")},
+        **totals,
+        "intake": {**{name: intake[name] for name in (RECORD_KEY, "header", "named", "metric")}, "encoder": encoder},
+        "past": _record("Weighted", rows=waiting, weights=np.ones(len(waiting))) if len(waiting) else None,
+    }
+
+
 def _output_of(prior_shift: Any, ab: Any) -> State:
     return _record("TargetScale") if ab is None else _record("Chances", prior_shift=prior_shift, ab=ab)
 
@@ -204,10 +255,12 @@ def _to_version_2(state: State) -> State:
         state["_fitted_rule"] = _from_kernel(state["_fitted_rule"])
     if "_encoding" in state:
         state["_encoder"] = _from_encoding(state.pop("_encoding"))
-    if old := state.get("_pass", {}).get("intake") if "columns_" in state else None:
-        encoder = vars(old["metric"])["_encoder"] if old[RECORD_KEY] == "EncodedIntake" else _encoder_of_intake(old)
-        intake = {name: old[name] for name in (RECORD_KEY, "header", "named", "metric")}
-        state["_pass"] = {**state["_pass"], "intake": {**intake, "encoder": encoder}}
+    if "columns_" in state:
+        state["_pass"] = _from_pass(state["_pass"])
+        del state["columns_"], state["dropped_"]
+    if "sketch_" in state:
+        state["_sketch"] = state.pop("sketch_")
+        state["_origin"] = vars(state["_sketch"])["_summary"].origin
     return state
 
 
@@ -234,7 +287,9 @@ def upgraded_entries(entries: Mapping[str, Any]) -> State:
     if "intake" in entries:
         old = json.loads(entries["intake"])
         new["intake"] = json.dumps({"header": old["header"], "named": old["named"]})
-        new["encoder"] = json.dumps(_encoder_of_intake(old))
+        sketch = {name.removeprefix("sketch."): each for name, each in entries.items() if name.startswith("sketch.")}
+        new |= _totals_of(entries.get("waiting", ()), sketch)
+        new["encoder"] = json.dumps(_encoder_of_intake(old, new["origin"], entries.get("groups")))
     return new
 
 # %% ../nbs/migrations.ipynb #f96e658a

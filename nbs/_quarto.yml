@@ -67,6 +67,7 @@ website:
           - tasks/training_rows.ipynb
           - tasks/cluster_input.ipynb
           - tasks/auto_cluster.ipynb
+          - tasks/cluster_profiles.ipynb
           - tasks/candidates.ipynb
           - tasks/loading.ipynb
       - section: Tools
@@ -109,6 +110,7 @@ website:
           - sketch/files.ipynb
           - sketch/frequency_grid.ipynb
           - sketch/passes.ipynb
+          - sketch/passing_sample.ipynb
           - sketch/privacy.ipynb
           - sketch/recipe.ipynb
           - sketch/standardising.ipynb

@@ -8,6 +8,7 @@ __all__ = ['SketchModel']
 # %% ../../nbs/compressive/base.ipynb #5e7848f1
 import copy
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -19,25 +20,34 @@ from sklearn.utils.validation import check_is_fitted
 from .on_demand import DecodedOnDemand
 from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
 from ..core.chunks import Chunk, is_one_table, open_chunk, peek_width
-from ..core.estimators import check_columns, fitted_names
+from ..core.estimators import Estimator, check_columns, fitted_names
 from ..core.runtime import BLOCK_ROWS, all_threads, blocks, lock_of, parallel_map, threads
 from ..core.tables import Table, column_mismatch
 from ..core.validation import as_seed, check_choice, check_count
+from ..core.warning_filters import silenced
 from ..decoding.decoder import synthetic_samples
-from ..decoding.diagnostics import warn_if_unreliable
+from ..decoding.diagnostics import N_OUTLIERS, warn_if_unreliable
 from ..decoding.lloyd import Proxy, matching_order
+from ..sketch.outliers import with_centres_for_rows, without_rows
 from ..sketch.recipe import ample_size
-from ..sketch.sketching import Sketch, summary_of
+from ..sketch.sketching import Sketch, summary_of, with_each_summary
 from ..sketch.standard_copy import change_of_units
 from ..sketch.summary import Summary
 
 # %% ../../nbs/compressive/base.ipynb #d9100dc7
 def _in_blocks(
-    table: Table, summary: Summary, function: Callable[[Rows], np.ndarray]
+    table: Table, summary: Summary, origin: np.ndarray, function: Callable[[Rows], np.ndarray]
 ) -> Iterator[tuple[slice, np.ndarray]]:
     for run, rows in table.runs():
         parts = [rows[part] for part in blocks(len(rows), BLOCK_ROWS)]
-        yield run, np.concatenate([*parallel_map(lambda part: function(summary.mapped(part) - summary.origin), parts)])
+        yield run, np.concatenate([*parallel_map(lambda part: function(summary.mapped(part) - origin), parts)])
+
+
+def _without_outliers(centres: Rows, summary: Summary) -> Summary:
+    """A standardised copy has units of its own."""
+    return with_centres_for_rows(
+        summary, summary.mapped(centres) if len(centres) and summary.recipe.units is not None else centres
+    )
 
 
 def _require_same_space(summary: Summary, own: Summary) -> None:
@@ -58,7 +68,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
     sketch_size: int | None
     scale: float | None
     metric: FittedMetric | None
-    outliers: int
+    outliers: int | None
     structured: bool
     solver: str
     n_init: int
@@ -67,7 +77,10 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
     random_state: SeedLike
 
     _count_name: ClassVar[str]  # of the parameter that holds k
-    _forgotten = ("sketch_", "_last_centres", "_weight_column")
+    _forgotten = ("_sketch", "_in_passing", "_last_centres", "_weight_column")
+    _sketch: Sketch
+    _in_passing: bool = False  # whether its outliers are held only while in memory
+    _origin: np.ndarray  # from which the model is measured
     _weight_column: str | None = None  # the last that `sample_weight` named
     _decode: Callable[[Summary, int, int], _Model]  # of what `_to_decode` gives, k and a seed
     _centres_of: Callable[[_Model], Rows]
@@ -102,7 +115,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
 
     def shares(self, sketch: Sketch) -> np.ndarray:
         """The share of a sketch's rows in each of the clusters, usually to 0.01. Give it each period's to see what moved."""
-        model, own = self._decoded_with_memory()
+        model, own, origin = self._decoded_in_place()
         _require_same_space(summary_of(sketch), own)
         summary = self._to_decode(sketch)
         k = len(self._centres_of(model))
@@ -110,7 +123,30 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
         with threads(self.n_jobs):
             proxy = self._proxy(summary, k, as_seed(self.random_state))
         shift, scales = change_of_units(summary, own)
-        return proxy.sizes(self._labels_of(model, shift + scales * proxy.rows), k)
+        return proxy.sizes(self._labels_of(model, shift + (own.origin - origin) + scales * proxy.rows), k)
+
+    @property
+    def sketch_(self) -> Sketch:
+        check_is_fitted(self, "_sketch")
+        return with_each_summary(self._sketch, without_rows) if self._in_passing else self._sketch
+
+    def __getstate__(self) -> object:
+        """The model is decoded while the outliers are still there."""
+        with lock_of(self):
+            stored = copy.copy(self)
+            if self._in_passing:
+                centres = np.empty((0, 0))
+                with suppress(ValueError), silenced(UserWarning):  # too few rows, for now
+                    centres = stored._centres_of(stored._decoded()) + stored._origin
+                stored._sketch = with_each_summary(self._sketch, partial(_without_outliers, centres))
+        return Estimator.__getstate__(stored)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_sketch")
+
+    def _decoded_in_place(self) -> tuple[_Model, Summary, np.ndarray]:
+        with lock_of(self):
+            return *self._decoded_with_memory(), self._origin
 
     def _update(self, sketch: Sketch, X: DataLike, sample_weight: WeightsLike | None) -> None:
         sketch.update(X, sample_weight)
@@ -127,10 +163,10 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
         if sparse.issparse(X) and not get_tags(self).input_tags.sparse:
             raise ValueError("X is sparse, which a Gaussian mixture cannot model. Reduce it with TruncatedSVD first.")
         table = open_chunk(X, sample_weight, "X").table if is_one_table(X) else None
-        if hasattr(self, "sketch_"):
+        if hasattr(self, "_sketch"):
             if table:
                 check_columns(self, table, reset=False)
-            sketch = copy.copy(self.sketch_)
+            sketch = copy.copy(self._sketch)
         else:
             unread, width = peek_width(X)
             X = X if isinstance(X, list | tuple) else unread  # a list can be read again
@@ -142,6 +178,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
             self._update(sketch, X, sample_weight)
         finally:  # the chunks before a bad one are kept
             if sketch.count > before:
+                self._in_passing = self._in_passing if hasattr(self, "_sketch") else self.outliers is None
                 self._adopt(sketch)
                 if isinstance(sample_weight, str):
                     self._weight_column = sample_weight
@@ -167,7 +204,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
             ample_size(k, d) if self.sketch_size is None else check_count(self.sketch_size, "sketch_size"),
             scale=self.scale,
             metric=self.metric,
-            outliers=self.outliers,
+            outliers=N_OUTLIERS if self.outliers is None else self.outliers,
             structured=self.structured,
             random_state=as_seed(self.random_state),
             n_jobs=self.n_jobs,
@@ -182,7 +219,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
 
     def _adopt(self, sketch: Sketch) -> None:
         summary = summary_of(sketch)
-        self.sketch_ = sketch
+        self._sketch = sketch
         self.n_features_in_ = summary.width
         self.__dict__.pop("feature_names_in_", None)
         if summary.names:
@@ -193,11 +230,11 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
         }
 
     def _memory(self) -> Summary:
-        return summary_of(self.sketch_)
+        return summary_of(self._sketch)
 
     def _new_model(self) -> _Model:
         check_is_fitted(
-            self, "sketch_", msg="%(name)s is not fitted: its sketch is empty. Was an iterator already used up?"
+            self, "_sketch", msg="%(name)s is not fitted: its sketch is empty. Was an iterator already used up?"
         )
         as_fitted = copy.copy(self)
         as_fitted.__dict__.update(self._settings)
@@ -205,7 +242,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
         summary = self._memory()
         if k > summary.count:
             raise ValueError(f"{self._count_name}={k} is more than the rows in the sketch (n_samples={summary.count}).")
-        to_decode = self._to_decode(self.sketch_)
+        to_decode = self._to_decode(self._sketch)
         warn_if_unreliable(to_decode, k)
         with all_threads(self.n_jobs):
             model = as_fitted._decode(to_decode, k, as_seed(as_fitted.random_state))
@@ -214,6 +251,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
             lengths = self._lengths()
             earlier = self._last_centres - summary.origin
             model = self._reordered(model, matching_order(self._centres_of(model) / lengths, earlier / lengths))
+        self._origin = summary.origin
         self._last_centres = self._centres_of(model) + summary.origin
         return model
 
@@ -223,12 +261,12 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
 
     def _by_rows(self, X: TableLike, function: Callable[[_Model, Rows], np.ndarray]) -> np.ndarray:
         """`function` of the model and the raw rows of one table, mapped and centred as it is."""
-        model, summary = self._decoded_with_memory()
+        model, summary, origin = self._decoded_in_place()
         table = self._open_rows(X, None).table
         like = function(model, np.zeros((1, len(summary.origin))))  # any row shows the shape and type of the result
         output = np.empty((len(table), *like.shape[1:]), like.dtype)
         with threads(self.n_jobs):
-            for rows, answers in _in_blocks(table, summary, partial(function, model)):
+            for rows, answers in _in_blocks(table, summary, origin, partial(function, model)):
                 output[rows] = answers
         return output
 
@@ -236,11 +274,11 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
         self, X: TableLike, sample_weight: WeightsLike | None, function: Callable[[_Model, Rows], np.ndarray]
     ) -> np.ndarray:
         """The weighted sum of what `_by_rows` gives, and the sum of the weights."""
-        model, summary = self._decoded_with_memory()
+        model, summary, origin = self._decoded_in_place()
         chunk = self._open_rows(X, sample_weight)
         sums = np.zeros(2)
         with threads(self.n_jobs):
-            for rows, answers in _in_blocks(chunk.table, summary, partial(function, model)):
+            for rows, answers in _in_blocks(chunk.table, summary, origin, partial(function, model)):
                 weights = chunk.weights_of(rows)
                 sums += answers @ weights, weights.sum()
         return sums

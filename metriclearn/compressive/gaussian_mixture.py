@@ -17,10 +17,10 @@ from .base import SketchModel
 from .clomp import clomp
 from .on_demand import require_one_table
 from ..core.aliases import DataLike, FittedMetric, Rows, SeedLike, TableLike, WeightsLike
+from ..core.runtime import lock_of
 from ..core.validation import check_choice
 from ..decoding.decoder import with_faint_columns, with_thin_axes
 from metriclearn.decoding.diagnostics import (
-    N_OUTLIERS,
     has_faint_columns,
     warn_if_axes_are_thin,
     warn_if_columns_are_faint,
@@ -102,7 +102,7 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
         sketch_size: int | None = None,
         scale: float | None = None,
         metric: FittedMetric | None = None,
-        outliers: int = N_OUTLIERS,
+        outliers: int | None = None,
         structured: bool = False,
         solver: str = "auto",
         n_init: int = 4,
@@ -149,12 +149,12 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
 
     def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Rows drawn from the mixture, and the component of each."""
-        model, summary = self._decoded_with_memory()
+        model, _, origin = self._decoded_in_place()
         lengths = self._lengths()
         if self._is_free_of_units():  # NumPy's sampler would lose the small columns to rounding
             model = in_other_units(copy.copy(model), 0 * lengths, 1 / lengths)
         rows, components = model.sample(n_samples)
-        return rows * lengths + summary.origin, components
+        return rows * lengths + origin, components
 
     def aic(self, X: TableLike) -> float:
         """Akaike's information criterion on these rows. Lower is better."""
@@ -167,8 +167,8 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
 
     @property
     def means_(self) -> np.ndarray:
-        model, summary = self._decoded_with_memory()
-        return model.means_ + summary.origin
+        with lock_of(self):
+            return self._decoded().means_ + self._origin
 
     weights_ = property(lambda self: self._decoded().weights_)
     covariances_ = property(lambda self: self._decoded().covariances_)
@@ -213,7 +213,7 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     def _lengths(self) -> np.ndarray:
         if not self._is_free_of_units():
             return super()._lengths()
-        summary = self._to_decode(self.sketch_)
+        summary = self._to_decode(self._sketch)
         lengths = deviations(summary) * change_of_units(summary, self._memory())[1]
         return np.where(lengths > 0, lengths, 1)
 
@@ -230,7 +230,7 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
         kind = self.covariance_type
         if self.solver == "clomp":
             found = clomp(
-                self.sketch_, k, atoms="gaussian", n_init=self.n_init, random_state=seed, progress=self.progress
+                self._sketch, k, atoms="gaussian", n_init=self.n_init, random_state=seed, progress=self.progress
             )
             return unit_mixture(found.weights, found.centres - summary.origin, seed)
         if k > 1 and kind == "full" and summary.require_rows().scale:

@@ -22,9 +22,10 @@ from ..core.chunks import is_one_table
 from ..core.estimators import all_or_nothing
 from ..core.pickles import record
 from ..core.reporting import warn
+from ..core.runtime import lock_of
 from ..core.validation import check_switch
 from ..decoding.decoder import in_box, recovered_samples
-from ..decoding.diagnostics import N_OUTLIERS, warn_if_unresolved
+from ..decoding.diagnostics import warn_if_unresolved
 from ..decoding.lloyd import Proxy, finishing_rows, k_means
 from ..decoding.warm_start import Trail, follow, fresh_trail
 from ..sketch.outliers import whole_moments
@@ -88,7 +89,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     labels_ : ndarray of shape (n_rows,)
         Only after `fit` on one table, which is then read a second time.
     sketch_ : Sketch
-        The sketch of all the rows so far. Unless `outliers` is 0, it holds some of them as they are.
+        The sketch of all the rows so far. It holds none of them, unless you set `outliers`.
 
     See Also
     --------
@@ -119,7 +120,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         sketch_size: int | None = None,
         scale: float | None = None,
         metric: FittedMetric | None = None,
-        outliers: int = N_OUTLIERS,
+        outliers: int | None = None,
         structured: bool = False,
         solver: str = "auto",
         n_init: int = 4,
@@ -168,8 +169,8 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
 
     @property
     def cluster_centers_(self) -> np.ndarray:
-        model, summary = self._decoded_with_memory()
-        return model.centres + summary.origin
+        with lock_of(self):
+            return self._decoded().centres + self._origin
 
     @property
     def inertia_(self) -> float:
@@ -215,7 +216,7 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
         if self.solver == "auto":
             warn_if_unresolved(summary, centres, in_box(unclipped, summary))
             return _Centres(centres, best)
-        found = clomp(self.sketch_, k, n_init=self.n_init, random_state=seed, progress=self.progress)
+        found = clomp(self._sketch, k, n_init=self.n_init, random_state=seed, progress=self.progress)
         centres = found.centres - summary.origin
         inertia = _inertia(summary, unclipped, centres)
         if inertia > _CLEARLY_WORSE * best > 0:

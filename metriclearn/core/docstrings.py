@@ -42,7 +42,8 @@ _USUAL = {
     "scale": ("float", "The scale of that sketch. By default it follows the data."),
     "outliers": (
         "int",
-        "How many of the farthest rows that sketch keeps as they are, against heavy tails. With 0 it holds no rows.",
+        "How many of the farthest rows that sketch keeps as they are, against heavy tails. **`sketch_` and a pickle then hold them.** "
+        "By default 200 are held while in memory and none is stored, though a cluster of one row has it as its centre.",
     ),
     "structured": (
         "bool",

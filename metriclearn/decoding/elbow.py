@@ -6,7 +6,7 @@
 __all__ = ['errors_by_count', 'Elbow']
 
 # %% ../../nbs/decoding/elbow.ipynb #e33ff785
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,7 +23,7 @@ _CLEAR = 2.5
 _BEYOND = 2  # more clusters are tried than may be chosen, so that the last has later gains to be measured against
 _ROWS_PER_CLUSTER = 5  # at least; as k nears the number of rows, the error falls to 0 whatever they are
 _LEAST_GAIN = 1e-3  # less is within the chance of k-means' starts
-_UNRESOLVED = 0.002  # of the samples' variance, added to every error; finer detail is the decoder's, not the rows'
+_UNRESOLVED = 0.002  # of the samples' variance, added to every error; finer detail makes no segment
 _LEAST_ERROR = 1e-30  # of the variance; stands for an error of 0, which has no logarithm
 
 
@@ -40,11 +40,13 @@ class Elbow:
     errors: np.ndarray
 
     @classmethod
-    def of(cls, proxy: Proxy, most: int, n_rows: int, lacking: float, seed: int) -> Self:
-        """To choose at `most` so many clusters. `lacking` is the variance that the proxy does not show."""
+    def of(cls, proxy: Proxy, most: int, n_rows: int, seed: int) -> Self:
+        """To choose at `most` so many clusters."""
         most = min(most, max(2, n_rows // _ROWS_PER_CLUSTER))
-        part = proxy.thinned(enough_rows(most))
-        lacking += _UNRESOLVED * proxy.drawn.var(axis=0).sum()
+        part, lacking = proxy.thinned(enough_rows(most)).narrowed()
+        lacking += _UNRESOLVED * replace(part, rows=part.drawn, shares=part.shares[: part.n_drawn]).error(
+            np.zeros(part.n_drawn, int), 1
+        )
         n_tried = min(most + _BEYOND, n_rows - 1)
         errors = np.full(most + _BEYOND, np.inf)
         errors[:n_tried] = lacking + errors_by_count(part, n_tried, seed)

@@ -7,25 +7,28 @@ __all__ = ['STARTS', 'ROUGH_STARTS', 'Proxy', 'drawn_in', 'finishing_rows', 'k_m
 
 # %% ../../nbs/decoding/lloyd.ipynb #b80e6fef
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import row_norms
 
-from ..core.aliases import Rows
-from ..core.warning_filters import silenced
+from ..core.aliases import Labels, Rows
+from ..core.runtime import parallel_map
 from .decoder import enough_rows
+from ..geometry.centres import Points, cluster_sums, means_and_variances
 from ..sketch.summary import Summary, Weighted, joined
+from ..sketch.wide import leading_axes
 
 # %% ../../nbs/decoding/lloyd.ipynb #ccacb5d8
+_AXES = 48
+
+
 @dataclass(frozen=True, eq=False)
 class Proxy:
-    """Rows that stand for all those of a sketch, measured from its origin. The first `n_drawn` are synthetic samples."""
+    """Rows that stand for all the rows, measured from among them. The first `n_drawn` are samples, and the rest outliers."""
 
     rows: Rows
     shares: np.ndarray  # of the total weight
@@ -60,14 +63,28 @@ class Proxy:
 
     def means(self, labels: np.ndarray, k: int) -> Rows:
         """The mean row of each of k clusters, or the origin for one that is empty."""
-        within = self.shares / self.sizes(labels, k)[labels]
-        averaging = sparse.csr_array((within, (labels, np.arange(len(labels)))), shape=(k, len(labels)))
-        means = averaging @ self.rows
-        return means + averaging @ (self.rows - means[labels])  # the last digit of a fill value is wider than a cluster
+        means = np.zeros((k, self.rows.shape[1]))
+        for _ in range(2):  # the last digit of a fill value is wider than a cluster
+            means += means_and_variances(cluster_sums(self.rows, labels, self.shares, means))[0]
+        return means
 
     def error(self, labels: np.ndarray, k: int) -> float:
         """The mean squared distance of a row from the mean of its cluster."""
-        return float(self.shares @ np.sum((self.rows - self.means(labels, k)[labels]) ** 2, axis=1))
+        return float(cluster_sums(self.rows, labels, self.shares, self.means(labels, k))[2].sum())
+
+    def narrowed(self) -> tuple[Self, float]:
+        """On a few leading axes if the rows are wide, and the mean square that the samples lose by it.
+
+        One more column says how far an outlier lies outside them.
+        """
+        if self.rows.shape[1] <= 2 * _AXES or self.n_drawn <= _AXES:
+            return self, 0.0
+        rows = np.nan_to_num(self.rows) if np.isnan(self.rows.sum()) else self.rows
+        inside = rows @ leading_axes(rows[: self.n_drawn], _AXES).T
+        outside = np.maximum(row_norms(rows, squared=True) - row_norms(inside, squared=True), 0)
+        lost = float(self.shares[: self.n_drawn] @ outside[: self.n_drawn])
+        outside = np.maximum(outside - outside[: self.n_drawn].max(), 0)
+        return replace(self, rows=np.c_[inside, np.sqrt(outside)]), lost
 
 # %% ../../nbs/decoding/lloyd.ipynb #1bcc30e7
 _REACH = 1e6  # median lengths: squared, it outweighs a billion ordinary rows and leaves them four digits
@@ -76,32 +93,80 @@ _REACH = 1e6  # median lengths: squared, it outweighs a billion ordinary rows an
 def drawn_in(proxy: Proxy) -> Proxy:
     """The proxy with no row so far out that it takes the others' digits."""
     lengths = row_norms(proxy.rows)
+    is_gapped = np.isnan(lengths)
+    lengths[is_gapped] = row_norms(np.nan_to_num(proxy.rows[is_gapped]))
     reach = _REACH * np.median(lengths[lengths > 0]) if lengths.any() else np.inf
     if lengths.max() <= reach:
         return proxy
     beyond = np.maximum(lengths / reach, 1)
     return replace(proxy, rows=proxy.rows * ((1 + np.log(beyond)) / beyond)[:, None])
 
+# %% ../../nbs/decoding/lloyd.ipynb #467f95e2
+_MOST_STEPS = 100
+
+
+class _Problem:
+    def __init__(self, proxy: Proxy, dtype: type = np.float64) -> None:
+        self.proxy = proxy
+        self.shares = proxy.shares
+        self.points = Points.of(proxy.rows, dtype)
+        self.squares = row_norms(self.points.rows, squared=True).astype(float)
+
+    def errors(self, centres: Rows) -> tuple[Labels, np.ndarray]:
+        """Each row's centre, and its weighted squared distance from it."""
+        labels, scores = self.points.nearest(centres)
+        return labels, self.shares * np.maximum(scores + self.squares, 0)
+
+    def seeded(self, k: int, rng: np.random.Generator) -> Rows:
+        rows = self.points.rows
+        chosen = [int(rng.choice(len(rows), p=self.shares / self.shares.sum()))]
+        least = self.points.scores(rows[chosen])[:, 0]
+        for _ in range(k - 1):
+            errors = np.cumsum(self.shares * np.maximum(least + self.squares, 0))
+            tried = np.searchsorted(errors, errors[-1] * rng.random(2 + int(np.log(k))))
+            scores = np.minimum(self.points.scores(rows[tried]), least[:, None])
+            best = np.argmin(self.shares @ scores)
+            chosen.append(tried[best])
+            least = scores[:, best]
+        return rows[chosen].astype(float)
+
+    def settled(self, centres: Rows, tol: float) -> tuple[Rows, Labels, float]:
+        """The centres, the labels and the error, once a step gains less than this share of it."""
+        rows = self.proxy.rows
+        start = centres
+        labels, errors = self.errors(centres)
+        sums = cluster_sums(rows, labels, self.shares, start)
+        for _ in range(_MOST_STEPS):
+            before = labels
+            error = errors.sum()
+            sums[:, sums[0] < self.shares.min() / 2] = 0  # what rounding leaves in a cluster that has emptied
+            centres = np.where(sums[0] > 0, start + means_and_variances(sums)[0], centres)
+            labels, errors = self.errors(centres)
+            moved = np.flatnonzero(labels != before)
+            if not len(moved) or error - errors.sum() <= tol * error:
+                break
+            both = np.r_[moved, moved]
+            sums += cluster_sums(
+                rows[both], np.r_[labels[moved], before[moved]], np.r_[self.shares[moved], -self.shares[moved]], start
+            )
+        return centres, labels, float(errors.sum())
+
 # %% ../../nbs/decoding/lloyd.ipynb #23f8b461
-def _run(proxy: Proxy, start: Rows, tol: float) -> KMeans:
-    return KMeans(len(start), init=start, n_init=1, tol=tol).fit(proxy.rows, sample_weight=proxy.shares)
-
-
-def _with_more(proxy: Proxy, centres: Rows, count: int, rng: np.random.Generator) -> Rows:
+def _with_more(problem: _Problem, centres: Rows, count: int, rng: np.random.Generator) -> Rows:
     """With a row from each of the clusters of greatest error, drawn in proportion to its own."""
-    squares = cdist(proxy.rows, centres, "sqeuclidean")
-    labels = squares.argmin(axis=1)
-    errors = proxy.shares * squares.min(axis=1)
+    labels, errors = problem.errors(centres)
     drawn = errors / rng.exponential(size=len(errors))  # the greatest of these is such a draw
     worst = np.argsort(-np.bincount(labels, errors, len(centres)))[:count]
-    return np.vstack([centres, proxy.rows[[np.argmax(drawn * (labels == cluster)) for cluster in worst]]])
+    return np.vstack([centres, problem.points.rows[[np.argmax(drawn * (labels == cluster)) for cluster in worst]]])
 
 
-def _with_fewer(proxy: Proxy, centres: Rows, count: int) -> Rows:
+def _with_fewer(problem: _Problem, centres: Rows, count: int) -> Rows:
     """Without the centres that are missed least. Of two that could replace each other, only one may go."""
-    squares = cdist(proxy.rows, centres, "sqeuclidean")
-    nearest, second = np.partition(squares, 1, axis=1)[:, :2].T
-    use = np.bincount(squares.argmin(axis=1), proxy.shares * (second - nearest), len(centres))
+    scores = problem.points.scores(centres)
+    own = np.arange(len(scores)), scores.argmin(axis=1)
+    nearest = scores[own]
+    scores[own] = np.inf
+    use = np.bincount(own[1], problem.shares * (scores.min(axis=1) - nearest), len(centres))
     neighbours = np.argsort(cdist(centres, centres) + np.diag(np.full(len(centres), np.inf)), axis=1)[:, 0]
     removed = []
     for _ in range(count):
@@ -116,7 +181,10 @@ _SEARCHED = 4  # times fewer rows than judge the search
 _GAIN = 1e-3  # of the error; a breath that gains less has only moved among equals
 _FINISHING_ROWS = 3000  # for each cluster, which place a centre to within 2% of its width,
 _MOST_FINISHING_ROWS = 60_000  # but with many clusters, more than this cost more time than the rest together
-_SETTLED = 1e-4  # of the samples' variance, as is scikit-learn's default
+_ROUGH = 1e-3  # of the error, gained by a step of the search
+_SETTLED = 2e-5  # and by one of the finish
+_WIDE_SETTLED = 2e-4
+_SINGLE_RANGE = 1e3  # the greatest squared length, over the error
 
 
 def finishing_rows(k: int) -> int:
@@ -124,32 +192,42 @@ def finishing_rows(k: int) -> int:
     return min(_FINISHING_ROWS * k, _MOST_FINISHING_ROWS)
 
 
-def _searched(judged: Proxy, k: int, tol: float, n_starts: int, seed: int) -> Rows:
-    few = judged.thinned(enough_rows(k) // _SEARCHED)
+def _searched(judged: Proxy, k: int, n_starts: int, seed: int) -> Rows:
+    few = _Problem(judged.thinned(enough_rows(k) // _SEARCHED))
+    judge = _Problem(judged)
     rng = np.random.default_rng(seed)
-    best = KMeans(k, n_init=n_starts, tol=tol, random_state=seed).fit(few.rows, sample_weight=few.shares)
-    least = -best.score(judged.rows, sample_weight=judged.shares)
-    depth = min(n_starts, k - 1, len(few.rows) - k)
-    while depth:
-        more = _run(few, _with_more(few, best.cluster_centers_, depth, rng), tol)
-        tried = _run(few, _with_fewer(few, more.cluster_centers_, depth), tol)
-        error = -tried.score(judged.rows, sample_weight=judged.shares)
+
+    def from_a_start(own: np.random.Generator) -> tuple[float, Rows]:
+        centres = few.settled(few.seeded(k, own), _ROUGH)[0]
+        return judge.errors(centres)[1].sum(), centres
+
+    least, best = min(parallel_map(from_a_start, rng.spawn(n_starts)), key=itemgetter(0))
+    depth = min(n_starts, k - 1, len(few.shares) - k)
+    while depth > 0:
+        more = few.settled(_with_more(few, best, depth, rng), _ROUGH)[0]
+        tried = few.settled(_with_fewer(few, more, depth), _ROUGH)[0]
+        error = judge.errors(tried)[1].sum()
         if not error < (1 - _GAIN) * least:
             depth -= 1
         if error < least:
             best = tried
             least = error
-    return best.cluster_centers_
+    return best
 
 
-def k_means(proxy: Proxy, k: int, seed: int, n_starts: int = STARTS) -> np.ndarray:
-    """The cluster of each of the proxy's rows."""
+def k_means(proxy: Proxy, k: int, seed: int, n_starts: int = STARTS, also_from: Rows | None = None) -> np.ndarray:
+    """The cluster of each of the proxy's rows. Centres to start `also_from` are kept if they do about as well."""
     whole = drawn_in(proxy)
-    part = whole.thinned(enough_rows(k))
-    variance = part.rows.var(axis=0).sum()
-    tol = _SETTLED * part.drawn.var(axis=0).sum() / variance if variance else 0.0
-    with silenced(ConvergenceWarning):  # the callers report coinciding centres, in the user's terms
-        return _run(whole, _searched(part, k, tol, n_starts, seed), tol).labels_
+    narrow, lost = whole.narrowed()
+    starts = [_searched(narrow.thinned(enough_rows(k)), k, n_starts if narrow is whole else 1, seed)]
+    is_single = False
+    if narrow is not whole:
+        starts = [whole.means(Points.of(narrow.rows).nearest(starts[0])[0], k)]
+        is_single = row_norms(narrow.rows, squared=True).max() < _SINGLE_RANGE * lost
+    problem = _Problem(whole, np.float32 if is_single else np.float64)
+    starts += [] if also_from is None else [also_from]
+    results = [problem.settled(start, _SETTLED if narrow is whole else _WIDE_SETTLED) for start in starts]
+    return results[0 if results[0][2] < (1 - _GAIN) * results[-1][2] else -1][1]
 
 # %% ../../nbs/decoding/lloyd.ipynb #013fd58f
 def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:

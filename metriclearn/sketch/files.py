@@ -78,7 +78,7 @@ def from_entries(entries: Entries) -> Summary:
         summary = replace(summary, outliers=Weighted(entries["far_rows"], entries["far_weights"]))
         r = len(entries["far_weights"])
         shapes |= {"far_rows": (r, d), "far_weights": (r,)}
-    shapes |= {"units": (2, d), "axes": (len(entries.get("axes", ())), d)}
+    shapes |= {"units": (2, summary.width or 0), "axes": (len(entries.get("axes", ())), d)}
     for name in shapes.keys() & entries.keys():
         if np.shape(entries[name]) != shapes[name] or not np.isfinite(entries[name]).all():
             raise ValueError(f"its entry {name!r} does not fit the others")

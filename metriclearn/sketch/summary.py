@@ -111,5 +111,5 @@ class Summary:
         """Raw rows in the coordinates that are sketched."""
         if self.recipe.units is not None:
             origin, scales = self.recipe.units
-            return (X - origin) / scales
+            X = (X - origin) / scales
         return X if self.recipe.metric is None else X @ self.recipe.metric.T

@@ -7,6 +7,7 @@ __all__ = ['plot_clusters', 'plot_drift', 'plot_elbow']
 
 # %% ../../nbs/tools/cluster_plots.ipynb #196a7b9b
 from collections.abc import Hashable, Mapping
+from datetime import date
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -20,19 +21,27 @@ from ..decoding.diagnostics import warn_if_unreliable
 from ..decoding.elbow import errors_by_count
 from ..decoding.lloyd import Proxy
 from ..sketch.sketching import Sketch, summary_of
-from ..tasks.auto_cluster import AutoCluster, departures
+from ..tasks.auto_cluster import AutoCluster, profiles_of
+from ..tasks.cluster_profiles import Profile
 from .drawing import MARKERS, axes_or_new, name_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% ../../nbs/tools/cluster_plots.ipynb #565ef3fb
+_LONGEST = 14  # characters of a category
 _FULL_COLOUR = 2  # standard deviations; a small far-off cluster must not bleach the others
 
 
 def _short(value: Any) -> str:
     if not isinstance(value, float):
-        return str(value)[: len("2024-03-01")]  # a date
+        return (
+            f"{value:%Y-%m-%d}"
+            if isinstance(value, date)
+            else str(value)
+            if len(str(value)) <= _LONGEST
+            else str(value)[: _LONGEST - 1] + "…"
+        )
     if 0 < abs(value) < 1e-3 or abs(value) >= 1e7:
         return f"{value:.2g}"
     if abs(value) >= 100:
@@ -44,8 +53,19 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else f"{share:.1%}" if share >= 0.001 else "<0.1%"
 
 
+def _texts(profile: Profile) -> list[str]:
+    if profile.shares is None:
+        return list(map(_short, profile.values))
+    return [
+        f"{_short(value)}\n{_percent(share)}" if share else "other"
+        for value, share in zip(profile.values, profile.shares, strict=True)
+    ]
+
+
 def plot_clusters(model: AutoCluster, *, max_columns: int = 15, ax: "Axes | None" = None) -> "Axes":
     """Draw each cluster's centre in the data's own units, coloured by how far it is from the mean of all the rows.
+
+    A category shows its commonest value in the cluster, and that value's share.
 
     Parameters
     ----------
@@ -66,23 +86,31 @@ def plot_clusters(model: AutoCluster, *, max_columns: int = 15, ax: "Axes | None
 
     if not isinstance(model, AutoCluster):
         raise ValueError(f"model must be a fitted AutoCluster; got a {type(model).__name__}.")
-    described = model.describe()
-    shares = described.iloc[:, 0].to_numpy()
-    apart = departures(model)
+    found, shares = profiles_of(model)
+    apart = np.column_stack([each.departures for each in found])
     shown = np.argsort(-shares @ apart**2, kind="stable")[: check_count(max_columns, "max_columns")]
-    centres = described.iloc[:, 2 + shown].map(_short).to_numpy().T
-    names = [str(model.columns_[column]) for column in shown]
-    cell_width = 0.25 + 0.085 * max(5, *map(len, centres.ravel()))  # inches
-    size = (2.2 + 0.08 * max(map(len, names)) + cell_width * len(shares), max(3, 1.4 + 0.34 * len(shown)))
+    centres = np.array([_texts(found[column]) for column in shown])
+    names = [str(found[column].label) for column in shown]
+    cell_width = 0.25 + 0.085 * max(5, *map(len, "\n".join(centres.ravel()).splitlines()))  # inches
+    size = (2.2 + 0.08 * max(map(len, names)) + cell_width * len(shares), max(3, 1.4 + 0.42 * len(shown)))
     ax = axes_or_new(ax, size)
     colours = sns.blend_palette([COLOURS[3], "white", COLOURS[0]], as_cmap=True)
     key = {"label": "standard deviations\nfrom the mean", "extend": "both"}
     style = {"vmin": -_FULL_COLOUR, "vmax": _FULL_COLOUR, "cmap": colours, "cbar_kws": key, "linewidths": 1}
-    sns.heatmap(apart.T[shown], annot=centres, fmt="", xticklabels=False, yticklabels=False, ax=ax, **style)
+    sns.heatmap(
+        apart.T[shown],
+        annot=centres,
+        annot_kws={"parse_math": False, "usetex": False},
+        fmt="",
+        xticklabels=False,
+        yticklabels=False,
+        ax=ax,
+        **style,
+    )
     clusters = [f"{number}\n{_percent(share)}" for number, share in enumerate(shares)]
     name_ticks(ax.xaxis, np.arange(len(shares)) + 0.5, clusters)
     name_ticks(ax.yaxis, np.arange(len(shown)) + 0.5, names)
-    cut = f" ({len(shown)} of {len(model.columns_):,} columns)" * (len(shown) < len(model.columns_))
+    cut = f" ({len(shown)} of {len(found):,} columns)" * (len(shown) < len(found))
     ax.set(xlabel="cluster, and its share of the rows", ylabel="column", title=f"Centres{cut}")
     return ax
 
