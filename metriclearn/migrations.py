@@ -283,7 +283,7 @@ def upgraded_entries(entries: Mapping[str, Any]) -> State:
             _from_kernel(fields) if kind == "Kernel" else _record(kind, **fields), default=set_aside
         )
         output = _output_of(new.pop("prior_shift", None), new.pop("sharpening", None))
-        new["finish"] = json.dumps([[output], None], default=set_aside)
+        new["finish"] = json.dumps([[output], None, None], default=set_aside)
     if "intake" in entries:
         old = json.loads(entries["intake"])
         new["intake"] = json.dumps({"header": old["header"], "named": old["named"]})

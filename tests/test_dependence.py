@@ -124,6 +124,56 @@ def test_a_drift_is_not_reported_as_skill(newest_first):
     assert said(ml.AutoMetric(cv=KFold(shuffle=True, random_state=0)).fit(frame, cycle)) > 0.7
 
 
+def test_a_measurement_of_each_group_is_no_id_but_the_given_values_are():
+    rng = np.random.default_rng(0)
+    store = rng.integers(40, size=400)
+    frame = pd.DataFrame({"area": rng.permutation(500)[store], "code": 7 * store, "x": rng.normal(size=400)})
+    assert list(ml.AutoMetric().fit(frame, frame["area"] + 30 * frame["x"], groups=7 * store).dropped_) == ["code"]
+
+
+def test_two_crossed_ids_both_give_their_levels():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"user_id": rng.integers(50, size=900), "item_id": rng.integers(45, size=900), "x": rng.normal(size=900)}
+    )
+    rating = rng.normal(size=50)[frame["user_id"]] + rng.normal(size=45)[frame["item_id"]] + frame["x"]
+    assert ml.MetricRegressor().fit(frame[:700], rating[:700]).score(frame[700:], rating[700:]) > 0.9
+
+
+@pytest.mark.parametrize("metric", [None, StandardScaler()], ids=repr)
+def test_a_known_group_is_calibrated_as_one_and_explained_against_a_stranger(metric):
+    frame, sales = shops(600, 40)
+    model = ml.MetricRegressor(metric).fit(frame[:450], sales[:450], groups="shop_id")
+    assert np.diff(model.predict_interval(frame[450:])).mean() < 1.2
+    stranger = frame[:1].drop(columns="shop_id")
+    np.testing.assert_allclose(
+        model.explain(frame[1:4], stranger).sum(axis=1), model.predict(frame[1:4]) - model.predict(stranger), atol=1e-5
+    )
+
+
+def test_a_forecast_for_a_panel_has_a_wider_interval_than_a_gap_in_it():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "firm_id": np.repeat(np.arange(40), 25),
+            "year": np.tile(np.arange(2000, 2025), 40),
+            "x": rng.normal(size=1000),
+        }
+    )
+    walks = rng.normal(size=(40, 25)).cumsum(axis=1).ravel() + frame["x"]
+    past = frame["year"] < 2021
+    low, high = ml.MetricRegressor().fit(frame[past], walks[past]).predict_interval(frame[~past]).T
+    assert walks[~past].between(low, high).mean() > 0.8
+
+
+@pytest.mark.parametrize("copied", [False, True], ids=["weighted", "copied"])
+def test_a_few_rows_that_count_many_times_are_still_few(copied):
+    rows = np.repeat(np.arange(60), 10 if copied else 1)
+    model = ml.MetricRegressor().fit(NEW[["a", "b"]].iloc[rows], NEW_Y[rows], None if copied else np.full(60, 10))
+    low, high = model.predict_interval(NEW[["a", "b"]]).T
+    assert np.mean((low <= NEW_Y) & (high >= NEW_Y)) > 0.8
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_nothing_is_noticed_among_independent_rows(seed):
     rng = np.random.default_rng(seed)

@@ -111,7 +111,7 @@ def test_a_filtered_search_is_brute_force_among_the_rows_that_pass(among):
     distances = np.where(passes, cdist(*(each[["area", "noise"]] * [1, 20] for each in (queries, X))), np.inf)
     nearest = distances.argsort(axis=1)[:, :5]
     assert found["row"].tolist() == nearest[np.isfinite(np.take_along_axis(distances, nearest, 1))].tolist()
-    assert found["query"].value_counts().min() < 5
+    assert 0 < len(found) < 5 * len(queries)
 
 
 def test_a_filter_on_a_column_that_is_not_there_is_refused(model):

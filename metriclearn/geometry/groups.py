@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['first_equal_row', 'copies', 'only_equal_rows', 'components', 'class_means', 'kept_apart', 'members_of',
-           'intraclass_correlation']
+           'distinct_pairs', 'intraclass_correlation']
 
 # %% ../../nbs/geometry/groups.ipynb #d19e4da0
 import numpy as np
@@ -53,6 +53,12 @@ def members_of(groups: Labels, at_least: int = 1) -> list[np.ndarray]:
     order = np.argsort(groups, kind="stable")
     ends = np.r_[0, 1 + np.flatnonzero(np.diff(groups[order])), len(order)]
     return [order[ends[place] : ends[place + 1]] for place in np.flatnonzero(np.diff(ends) >= at_least)]
+
+
+def distinct_pairs(first: Labels, second: Labels) -> Labels:
+    """For each pair of numbers that some row has, the first of the two."""
+    width = int(second.max()) + 1
+    return np.unique(first.astype(np.int64) * width + second) // width
 
 
 def intraclass_correlation(Y: Rows, groups: Labels) -> float:

@@ -25,7 +25,9 @@ _JUDGED_COLUMNS = 60
 def is_crowded(X: Rows, parts: Sequence[slice] | None = None) -> bool:
     """`parts` are the runs of columns that make up one, as the flags of a category do."""
     some = X[np.random.default_rng(0).permutation(len(X))[:_JUDGED_ROWS]]
-    n_copies = float(len(X))
+    n_copies = len(X) / len(some)
+    some = some[np.unique(first_equal_row(some))]
+    n_copies *= len(some)
     for part in (parts or [slice(j, j + 1) for j in range(X.shape[1])])[:_JUDGED_COLUMNS]:
         shares = np.bincount(first_equal_row(some[:, part])) / len(some)
         n_copies *= float(shares @ shares)
@@ -41,6 +43,7 @@ def _disagreement(y: np.ndarray, first: Any, second: Any) -> float:
 # %% ../../nbs/geometry/twins.ipynb #9ebddb48
 _ASKED = 300  # rows
 _NEIGHBOURS = 24
+_FEWEST_DISTINCT = 8
 _JUMP = 2.5
 _MANY_TWINS = 0.2  # of the rows
 _AGREEING = 0.5  # of the disagreement with the nearest stranger
@@ -51,7 +54,7 @@ _LARGEST = 0.2  # of the rows; a larger group is a cluster
 def near_copies(X: Rows, y: np.ndarray) -> Labels | None:
     """A group for each row, if many have exact or near copies with much the same target."""
     kept, copy_of, counts = np.unique(first_equal_row(X), return_inverse=True, return_counts=True)
-    if len(kept) < _NEIGHBOURS:
+    if len(kept) < _FEWEST_DISTINCT:
         return None
     distinct = X[kept]
     asked = np.random.default_rng(0).permutation(len(X))[:_ASKED]

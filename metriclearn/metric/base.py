@@ -348,7 +348,8 @@ def coordinates_of(metric: Metric, block: TableLike, first_row: int) -> np.ndarr
 
 
 def _coordinates_without(metric: Metric, labels: list[str], X: TableLike) -> np.ndarray:
-    return metric._coordinates(without_columns(X, labels) if labels else X, exact=True)
+    has_more = labels and (fitted_names(metric) or open_table(X).width > metric.n_features_in_)
+    return metric._coordinates(without_columns(X, labels) if has_more else X, exact=True)
 
 
 def inputs_of(metric: Metric, X: TableLike) -> Inputs:

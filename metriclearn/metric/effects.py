@@ -57,7 +57,7 @@ def _codes(cells: Cells) -> np.ndarray:
 def effects_in_pairs(
     predict: Callable[[Any, np.ndarray], np.ndarray], first: TableLike, second: TableLike
 ) -> tuple[np.ndarray, list[Hashable]]:
-    """For each pair the effect of each column that both tables have, and those columns.
+    """For each pair the effect of each column, and the columns.
 
     `predict` takes a table, and the number of the pair that each row serves.
     """
@@ -65,7 +65,11 @@ def effects_in_pairs(
     if open_table(first).names is None or open_table(second).names is None:
         other = other.set_axis(one.columns, axis=1)
     with silenced(FutureWarning):  # of how pandas will one day type a column of nulls
-        both = pd.concat([one, other], join="inner", ignore_index=True)
+        alone = set(one) ^ set(other)  # or nulls would make floats of ids
+        both = pd.concat(
+            [each.astype({label: object for label in each if label in alone}) for each in (one, other)],
+            ignore_index=True,
+        )
     pairs = np.arange(n_pairs(len(one), len(other)))
     ends = np.column_stack([pairs % max(1, len(one)), len(one) + pairs % max(1, len(other))])
     codes = np.column_stack(list(map(_codes, cells_of(open_table(both)))))

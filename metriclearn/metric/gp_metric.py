@@ -28,7 +28,7 @@ from .rfm import centred_targets, starting_weights
 from ..solvers.gaussian_process import Process, gradients, posterior
 from ..solvers.kernel_ridge import usual_distance
 from ..solvers.process_training import n_steps, trained
-from ..supervision.grouping import group_numbers
+from ..supervision.grouping import group_numbers, group_values
 from ..supervision.reader import Supervision
 from ..supervision.skipping import places_of
 from ..supervision.target import Target
@@ -181,7 +181,7 @@ class GPMetric(Learner):
     def fit(self, X: TableLike, y: ColumnLike | None = None, *, groups: ColumnLike | None = None) -> Self:
         """Learn from classes or numbers `y`. With a value of `groups` for each row, learn what holds for new groups."""
         check_switch(self.shapes, "shapes")
-        numbers = None if groups is None else group_numbers(groups, count_rows(X))
+        numbers = None if groups is None else group_numbers(group_values(groups, count_rows(X)))
         with self._learning(X, y, self.target) as known:
             seed = as_seed(self.random_state)
             n, d = known.rows.shape

@@ -60,7 +60,15 @@ class Spread:
     n_groups: int
 
     @classmethod
-    def of(cls, predicted: np.ndarray, reach: np.ndarray, held_out: Examples, n_honest: int, doubt: float) -> Self:
+    def of(
+        cls,
+        predicted: np.ndarray,
+        reach: np.ndarray,
+        held_out: Examples,
+        n_honest: int,
+        doubt: float,
+        symmetric: bool = False,
+    ) -> Self:
         """From the predictions for held-out rows, of which the first are honest."""
         errors = held_out.y - predicted
         unit = np.abs(errors).mean() or 1.0
@@ -87,7 +95,11 @@ class Spread:
         ).x
         found[0] += np.log(unit)
         scores = _raised(errors * np.exp(-features @ found), n_honest, held_out.units(), doubt)
-        return replace(spread, coefficients=found, scores=np.sort(scores))
+        return replace(
+            spread,
+            coefficients=found,
+            scores=np.sort(scores * np.resize([1, -1], len(scores)) if symmetric else scores),
+        )
 
     def _features(self, predicted: np.ndarray, reach: np.ndarray) -> np.ndarray:
         rank = np.interp(predicted, self.quantiles, np.linspace(-1, 1, len(self.quantiles)))

@@ -6,8 +6,8 @@
 __all__ = ['Rule', 'RULES', 'LeftOut', 'Member', 'Plan', 'plans_for_table', 'HeldOut', 'Kernel']
 
 # %% ../../nbs/metric/kernel_rule.ipynb #f24d18d3
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import NamedTuple, Self
 
@@ -276,13 +276,33 @@ def _share_of_first(first: np.ndarray, second: np.ndarray, examples: Examples, u
     variance = np.square(np.bincount(examples.units(), pull - np.clip(best, 0, 1) * spread)).sum() / spread.sum() ** 2
     return float(np.clip(usual + (best - usual) / (1 + variance / _SHARE_SPREAD**2), 0, 1))
 
+
+def _left_out(members: list[Member], examples: Examples, split: Split) -> np.ndarray:
+    withheld = np.delete(np.arange(len(examples.y)), split[0])
+    return np.array([Member.of(each.process, examples, each.factor, withheld, split[1])[1] for each in members])
+
+
+def _mixed(answers: np.ndarray, honest: Examples, usual: Sequence[float]) -> tuple[np.ndarray, LeftOut]:
+    """For each kind of query, the share of each plan; and the answers under those. Without `usual` shares of the first, they are even."""
+    mixes = np.full((2, len(answers)), 1 / len(answers))
+    for kind, share in enumerate(usual if len(answers) == 2 else ()):
+        share = (
+            _share_of_first(answers[0, kind, : len(honest.y)], answers[1, kind, : len(honest.y)], honest, share)
+            if len(honest.y)
+            else share
+        )
+        mixes[kind] = share, 1 - share
+    return mixes, LeftOut(*np.einsum("kp,pkit->kit", mixes, answers))
+
 # %% ../../nbs/metric/kernel_rule.ipynb #2d05ddeb
 @record
 @dataclass(frozen=True, eq=False)
 class Kernel(Answering):
     members: list[Member]
     shares: list[float]  # of the answer
-    known_shares: list[float] | None = None  # the same, for a row of a known group
+    other_shares: list[list[float]] = field(
+        default_factory=list
+    )  # the same, for a known group, and then for later rows of both kinds
 
     @classmethod
     def of(
@@ -318,21 +338,11 @@ class Kernel(Answering):
         rows = np.concatenate(asked)[is_answered]
         n_honest = np.count_nonzero(is_answered[: len(is_answered) - len(extra)])
         answers = answers[:, :, is_answered]  # by plan, kind of query, row and target
-        mixes = np.full((2, len(plans)), 1 / len(plans))
-        if examples.groups is not None and len(plans) == 2:
-            for kind, usual in enumerate(_FIRST_SHARES):
-                share = (
-                    _share_of_first(
-                        answers[0, kind, :n_honest], answers[1, kind, :n_honest], examples.take(rows[:n_honest]), usual
-                    )
-                    if n_honest
-                    else usual
-                )
-                mixes[kind] = share, 1 - share
-        shares, known_shares = (np.tile(mixes, len(splits)) / len(splits)).tolist()
-        return cls(members, shares, known_shares), HeldOut(
-            rows, int(n_honest), LeftOut(*np.einsum("kp,pkit->kit", mixes, answers))
+        mixes, mixed = _mixed(
+            answers, examples.take(rows[:n_honest]), _FIRST_SHARES if examples.groups is not None else ()
         )
+        shares, known_shares = (np.tile(mixes, len(splits)) / len(splits)).tolist()
+        return cls(members, shares, [known_shares]), HeldOut(rows, int(n_honest), mixed)
 
     @classmethod
     def tuned(cls, examples: Examples, factor: Factor | None = None) -> Self:
@@ -340,16 +350,26 @@ class Kernel(Answering):
         for_groups = [] if examples.groups is None else [Plan(criterion="likelihood", factor=factor)]
         return cls.of(examples, [*for_groups, Plan(factor=factor)], [])[0]
 
-    def on(self, examples: Examples) -> Self:
-        return replace(self, members=[Member.of(each.process, examples, each.factor)[0] for each in self.members])
+    def left_out(self, examples: Examples, split: Split) -> LeftOut:
+        """Its answers for the held-out rows of other examples."""
+        return LeftOut(*np.einsum("kp,pkit->kit", self._mixes()[:2], _left_out(self.members, examples, split)))
+
+    def for_later_rows(self, examples: Examples, split: Split, n_plans: int) -> tuple[Self, LeftOut]:
+        """With shares for queries that come after all its rows, as those of this split do; and its answers for these."""
+        answers = _left_out(self.members[:n_plans], examples, split)
+        mixes, mixed = _mixed(answers, examples.take(split[1]), _FIRST_SHARES[:1] * 2)
+        n_sets = len(self.members) // n_plans
+        return replace(self, other_shares=self.other_shares + (np.tile(mixes, n_sets) / n_sets).tolist()), mixed
 
     def joined(self, other: Self, share: float) -> Self:
         """With another rule, which gets this share of the answer."""
-        shares = np.hstack([(1 - share) * self._mixes(), share * other._mixes()])
-        return type(self)(self.members + other.members, *shares.tolist())
+        shares = np.hstack(
+            [(1 - share) * self._mixes(), share * np.resize(other._mixes(), (len(self._mixes()), len(other.members)))]
+        ).tolist()
+        return type(self)(self.members + other.members, shares[0], shares[1:])
 
     def _mixes(self) -> np.ndarray:
-        return np.array([self.shares, self.known_shares or self.shares])
+        return np.array([self.shares, *self.other_shares])
 
     def placed(self, queries: Rows) -> Rows:
         member = self.members[int(np.argmax(self.shares))]
@@ -358,10 +378,10 @@ class Kernel(Answering):
     def training_places(self) -> Rows:
         return self.members[int(np.argmax(self.shares))].Z
 
-    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
+    def answers(self, queries: Rows, groups: Labels | None = None, kinds: Labels | None = None) -> Iterator[np.ndarray]:
         for rows in blocks(len(queries), max(1, SHARES // self.members[0].alpha.shape[1])):
             own = None if groups is None else groups[rows]
-            shares = self._mixes()[[0] if own is None else (own >= 0).astype(int)]
+            shares = self._mixes()[[0] if kinds is None else kinds[rows]]
             yield reduce(
                 np.add,
                 (

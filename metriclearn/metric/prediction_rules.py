@@ -64,12 +64,15 @@ def as_columns(y: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 class Answering:
-    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
-        """For consecutive blocks of the queries. Their `groups` are those of the examples, or −1 for a new one."""
+    def answers(self, queries: Rows, groups: Labels | None = None, kinds: Labels | None = None) -> Iterator[np.ndarray]:
+        """For consecutive blocks of the queries. Their `groups` are those of the examples, or −1 for a new one.
+
+        Their `kinds` number the ways in which the rule may weigh its members.
+        """
         raise NotImplementedError
 
-    def __call__(self, queries: Rows, groups: Labels | None = None) -> np.ndarray:
-        return np.concatenate(list(self.answers(queries, groups)))
+    def __call__(self, queries: Rows) -> np.ndarray:
+        return np.concatenate(list(self.answers(queries)))
 
     def placed(self, queries: Rows) -> Rows:
         """The coordinates in which the rule sees them."""
@@ -137,7 +140,7 @@ class Vote(Answering):
         examples = examples.shuffled()
         return replace(self, Z=examples.Z, y=examples.y, weights=examples.weights)
 
-    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
+    def answers(self, queries: Rows, groups: Labels | None = None, kinds: Labels | None = None) -> Iterator[np.ndarray]:
         voters, squared = nearest_to(queries, self.Z, self.k)
         for rows in _few_rows(len(queries), self.n_classes):
             own = 1 if self.weights is None else self.weights[voters[rows]]
@@ -217,7 +220,7 @@ class Energy(Answering):
         per_query = len(self.Z) + _TARGETS * self.n_classes
         return parallel_map(of_block, blocks(len(queries), max(1, BLOCK_CELLS // per_query)))
 
-    def answers(self, queries: Rows, groups: Labels | None = None) -> Iterator[np.ndarray]:
+    def answers(self, queries: Rows, groups: Labels | None = None, kinds: Labels | None = None) -> Iterator[np.ndarray]:
         for block in self._energies(queries):
             for rows in _few_rows(*block.shape):
                 E = np.maximum(block[rows], np.finfo(float).tiny)

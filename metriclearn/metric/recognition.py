@@ -34,28 +34,34 @@ def _digests(cells: Cells) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class ById:
     name: str
-    place: int  # in a table without names
+    place: int | None  # in a table without names, if it is there
     digests: np.ndarray  # ascending
     groups: Labels
 
     @classmethod
-    def of(cls, table: Table, cells: Cells, groups: Labels) -> Self:
+    def of(cls, table: Table, cells: Cells, groups: Labels, is_in_arrays: bool = True) -> Self:
         digests, first = np.unique(_digests(cells), return_index=True)
         return cls(
-            str(cells.label), table.place_of(cells.label, "groups"), digests, np.where(digests > 0, groups[first], -1)
+            str(cells.label),
+            table.place_of(cells.label, "groups") if is_in_arrays else None,
+            digests,
+            np.where(digests > 0, groups[first], -1),
         )
 
     def __call__(self, X: TableLike, Z: Rows) -> Labels:
         table = open_table(X)
-        if table.names and self.name not in map(str, table.labels):
+        names = list(map(str, table.labels))
+        place = names.index(self.name) if self.name in names else None if table.names else self.place
+        if place is None:
             return np.full(len(Z), -1)
-        asked = _digests(cells_of(table, [table.place_of(self.name, "groups") if table.names else self.place])[0])
+        asked = _digests(cells_of(table, [place])[0])
         places = np.searchsorted(self.digests, asked) % len(self.digests)
         return np.where(self.digests[places] == asked, self.groups[places], -1)
 
 # %% ../../nbs/metric/recognition.ipynb #aa2883ad
 _JUDGED = 1000  # rows
 _MOSTLY = 0.7
+_MANY_TIMES = 12  # with fewer, the next is far in the future
 _FEW = 0.1
 
 
@@ -68,13 +74,18 @@ class ByPlace:
     radius: float  # squared
 
     @classmethod
-    def of(cls, Z: Rows, groups: Labels, columns: slice) -> Self | None:
+    def of(cls, Z: Rows, groups: Labels, columns: slice, strangers: float = _FEW) -> Self | None:
+        """At most about this share of `strangers` is taken for twins."""
         places = np.arange(Z.shape[1])[columns]
         kept = np.unique(first_equal_row(Z[:, places]))
         points = np.ascontiguousarray(Z[np.ix_(kept, places)])
         if len(places) == 1:
+            steps = np.diff(np.sort(points[:, 0]))
             return cls(
-                places, points, groups[kept], float(np.quantile(np.diff(np.sort(points[:, 0])), 1 - _FEW)) ** 2 * 1.01
+                places,
+                points,
+                groups[kept],
+                1.01 * float(np.quantile(steps, 1 - _FEW)) ** 2 if len(steps) >= _MANY_TIMES else 0.0,
             )
         asked = np.random.default_rng(0).permutation(np.flatnonzero(np.bincount(groups)[groups] > 1))[:_JUDGED]
         own, other = (nearest(Z[:, places], groups, 1, same=same, of=asked)[1][:, 0] for same in (True, False))
@@ -84,7 +95,7 @@ class ByPlace:
             places,
             points,
             groups[kept],
-            float(np.clip(4 * np.quantile(own, 1 - _FEW), 1e-12, np.quantile(other, _FEW))),
+            float(np.clip(4 * np.quantile(own, 1 - _FEW), 1e-12, np.quantile(other, strangers))),
         )
 
     def __call__(self, X: TableLike, Z: Rows) -> Labels:

@@ -258,10 +258,6 @@ def _checked(fold: Fold, labels: Labels | None, new_classes: bool) -> Fold:
             )
     if labels is None:
         return fold
-    if new_classes and np.isin(labels[fold.test], labels[fold.train]).any():
-        raise ValueError(
-            "With new_classes, cv must hold out whole classes. Give a number, or GroupKFold's splits by y."
-        )
     if new_classes and len(np.unique(labels[fold.test])) < 2:
         raise ValueError("With new_classes, every fold must hold out at least two classes to tell apart. Lower cv.")
     if not has_both_kinds_of_pair(labels[fold.train]):

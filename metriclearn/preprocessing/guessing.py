@@ -23,6 +23,7 @@ from .dates import DateFormat, looks_like_date
 from metriclearn.preprocessing.ids import (
     counts_groups,
     counts_the_rows,
+    identifies,
     is_named_as_code,
     is_named_as_counter,
     is_named_as_id,
@@ -206,7 +207,7 @@ def guess(cells: Cells, named: bool = True) -> Guess:
         case "integer" | "float":
             return _of_numbers(cells, cells.values.astype(float)) if named else "number"
         case "category" if cells.order is not None:
-            return "ordered"
+            return "category" if identifies(cells.label, cells.texts) else "ordered"
         case "text" | "category":
             return _of_text(cells, named)
         case "list":

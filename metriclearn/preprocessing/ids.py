@@ -62,6 +62,7 @@ def is_named_as_code(label: Hashable) -> bool:
 # %% ../../nbs/preprocessing/ids.ipynb #642a5e72
 _PERSONAL = re.compile(
     r"name$|\b(e ?mail|address|addr|street|phone|tel|mobile|account|acct|iban|login|manager|owner|customer|client|user|"
+    r"shop|store|company|firm|vendor|supplier|household|family|"
     r"patient|person|employee|author|doctor|physician|teacher|student|salesperson|rep|agent|driver|buyer|seller)s?( (no|nr|num|number))?$"
 )
 _LONGEST_HARMLESS = 3  # characters

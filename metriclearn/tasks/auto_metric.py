@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.aliases import ColumnLike, DataLike, Mark, Rows, SeedLike, TableLike, TuplesLike
 from ..core.archives import Entries
 from ..core.estimators import all_or_nothing, check_header, open_for
-from ..core.reporting import DataWarning, progress_bar, warn
+from ..core.reporting import progress_bar, warn
 from ..core.row_labels import row_index
 from ..core.runtime import threads
 from ..core.saving import entries_of, numbers_in, restored, under
@@ -39,6 +39,7 @@ from metriclearn.model_selection.reports import (
     report_from_json,
     report_of,
     report_of_no_trial,
+    warn_of_guessing,
 )
 from ..preprocessing.encoder import ColumnTypes, Encoder, columns_html
 from ..preprocessing.leaks import warn_of_leaks
@@ -104,11 +105,7 @@ def _choose(trial: Trial, encoder: Encoder, progress: bool) -> tuple[Candidate, 
     chosen = list(scores)[winner(list(scores.values()), groups)]
     by_chance = trial.by_chance(len(scores[chosen]))
     if by_chance is not None and not winner([by_chance, *scores.values()], groups):
-        warn(
-            "On held-out rows, no metric clearly beats guessing. Check that y, or the positions in the pairs, follow the "
-            "order of X, and see in dropped_ and cleaned_ whether something that matters was left out.",
-            DataWarning,
-        )
+        warn_of_guessing("no metric", trial.dependence)
     held_out = (
         "rows, with their pairs or triplets"
         if trial.folds[0].hidden and trial.dependence.groups is None
@@ -140,64 +137,66 @@ def with_raw_input(tags: Tags) -> Tags:
 class AutoMetric(Metric):
     """The metric that does best on held-out rows of a raw table, or the baseline if nothing clearly beats it.
 
-    The table may hold numbers and dates as they were typed, categories, tags, names, vectors, missing values and codes
-    for them. Ids and constants are left out. The baseline is standardised columns, or cosine for an embedding; with no
-    labels, that is what you get. A sparse matrix of over 1,000 columns, such as TF-IDF, is reduced to 512 axes without a
-    dense copy, and those are taken for an embedding: a row's length is lost.
+        The table may hold numbers and dates as they were typed, categories, tags, names, vectors, missing values and codes
+        for them. Ids and constants are left out. The baseline is standardised columns, or cosine for an embedding; with no
+        labels, that is what you get. A sparse matrix of over 1,000 columns, such as TF-IDF, is reduced to 512 axes without a
+        dense copy, and those are taken for an embedding: a row's length is lost.
 
-    Parameters
-    ----------
-    goal : {"neighbors", "clusters", "search"}, default="neighbors"
-        What the metric is for: predicting from neighbours, k-means, or ranking whole classes first.
-    As usual: column_types, cv
-    n_components : int, optional
-        Keep this many dimensions. The baseline is then cut to as many principal axes.
-    new_classes : bool, default=False
-        Whether the metric will be used on classes that `y` does not have. Whole classes are then held out.
-    target : {"auto", "classes", "numbers"}, default="auto"
-        What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
-    unlabeled : number or str, optional
-        The value of `y` that means "no label", such as -1. A null always does. Those rows only inform the encoding.
-    max_rows : int or None, default=20000
-        Past this many labelled rows, learn from a sample that keeps the rare classes.
-    As usual: n_jobs, progress, random_state
+        Parameters
+        ----------
+        goal : {"neighbors", "clusters", "search"}, default="neighbors"
+            What the metric is for: predicting from neighbours, k-means, or ranking whole classes first.
+        As usual: column_types, cv
+        n_components : int, optional
+            Keep this many dimensions. The baseline is then cut to as many principal axes.
+        new_classes : bool, default=False
+            Whether the metric will be used on classes that `y` does not have. Whole classes are then held out.
+        target : {"auto", "classes", "numbers"}, default="auto"
+            What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
+        unlabeled : number or str, optional
+            The value of `y` that means "no label", such as -1. A null always does. Those rows only inform the encoding.
+        max_rows : int or None, default=20000
+            Past this many labelled rows, learn from a sample that keeps the rare classes.
+        As usual: n_jobs, progress, random_state
 
-    Attributes
-    ----------
-    report_ : pandas.DataFrame
-        Each candidate's held-out score beside the baseline's, and which was chosen. It names the score and how rows were held out.
-    feature_importances_ : ndarray of shape (n_features,)
-        How much each column bears on `y`: its share of the squared distances under `GPMetric`, whichever candidate was
-        chosen. Where that is not tried, it is the share under the chosen one. They sum to 1, and a dropped column has 0.
-    As usual: column_types_, dropped_, cleaned_
-    learner_ : fitted learner or None
-        The learner that was chosen, as fitted to the labelled rows of `encode(X)`. None if no learner was.
-    components_ : ndarray of shape (n_components, n_encoded)
-        The factor L, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
-        the rising curve that it learned.
-    target_ : {"classes", "numbers"} or None
-        What `y` was taken to hold, if it was used.
-    As usual: sample_indices_
+        Attributes
+        ----------
+        report_ : pandas.DataFrame
+            Each candidate's held-out score beside the baseline's, and which was chosen. It names the score and how rows were held out.
+        feature_importances_ : ndarray of shape (n_features,)
+            How much each column bears on `y`: its share of the squared distances under `GPMetric`, whichever candidate was
+            chosen. Where that is not tried, it is the share under the chosen one. They sum to 1, and a dropped column has 0.
+        As usual: column_types_, dropped_, cleaned_
+        learner_ : fitted learner or None
+            The learner that was chosen, as fitted to the labelled rows of `encode(X)`. None if no learner was.
+        components_ : ndarray of shape (n_components, n_encoded)
+            The factor L, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
+            the rising curve that it learned.
+        target_ : {"classes", "numbers"} or None
+            What `y` was taken to hold, if it was used.
+        As usual: sample_indices_
 
-    See Also
-    --------
-    MetricClassifier, MetricRegressor : To predict under the metric.
-    compare : To score the whole choice on rows that took no part in it.
+        See Also
+        --------
+        MetricClassifier, MetricRegressor : To predict under the metric.
+        compare : To score the whole choice on rows that took no part in it.
 
-    References
-    ----------
-    Stone (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal Statistical
-    Society B 36.
+        References
+        ----------
+        Stone (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal Statistical
+        Society B 36.
 
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True, as_frame=True)
-    >>> metric = AutoMetric().fit(X.assign(bottle=range(len(X))), y)
-    >>> list(metric.dropped_)
-    ['bottle']
-    >>> metric.search(X[:1], among=X[1:], n_neighbors=2).columns.tolist()
-    ['query', 'rank', 'row', 'distance']
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+
+    from metriclearn import DataWarning
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> metric = AutoMetric().fit(X.assign(bottle=range(len(X))), y)
+        >>> list(metric.dropped_)
+        ['bottle']
+        >>> metric.search(X[:1], among=X[1:], n_neighbors=2).columns.tolist()
+        ['query', 'rank', 'row', 'distance']
     """
 
     report_: pd.DataFrame
@@ -267,7 +266,7 @@ class AutoMetric(Metric):
         sample = sample_for(settings_of(self), X, None if given else y, target, **given)
         told = Told.of(X, groups, self.cv).take(sample.positions)
         with all_or_nothing(self), threads(self.n_jobs), sample.noted():
-            encoded, known, dependence = self._read(sample, told)
+            encoded, known, dependence = self._read(sample, told, self.column_types)
             settings = {name: getattr(self, name) for name in ("n_components", "new_classes", "n_jobs", "progress")}
             settings["random_state"] = as_seed(self.random_state)
             chosen, relevance = self._choice(known, dependence, settings, taught=bool(given) or y is not None)
@@ -299,7 +298,7 @@ class AutoMetric(Metric):
     def _usable(self, known: Supervision) -> tuple[Supervision, np.ndarray]:
         return known, np.empty(0, int)  # the encoder treats fill values as missing
 
-    def _learn_columns(self, table: Table) -> Rows:
+    def _learn_columns(self, table: Table, column_types: ColumnTypes) -> Rows:
         names = table.names and tuple(map(str, table.labels))
         n_columns = len(table.labels) or table.width
         if is_wide_and_sparse(table):
@@ -310,13 +309,13 @@ class AutoMetric(Metric):
             self._encoder = encoder_of_axes(table)
         else:
             self._reduction = None
-            self._encoder = Encoder.of(table, self.column_types)
+            self._encoder = Encoder.of(table, column_types)
         check_header(self, names, n_columns, reset=True)
         return np.ascontiguousarray(self._encoder.encode(table))
 
-    def _read(self, sample: Sample, told: Told) -> tuple[Rows, Supervision, Dependence]:
+    def _read(self, sample: Sample, told: Told, column_types: ColumnTypes) -> tuple[Rows, Supervision, Dependence]:
         """All the encoded rows, what is known of them, and how those hang together. Too few labels are as good as none."""
-        encoded = self._learn_columns(open_table(sample.X))
+        encoded = self._learn_columns(open_table(sample.X), column_types)
         labelled = None
         if sample.tuples:
             tuples = {name: self._encoded_tuples(each, name) for name, each in sample.tuples.items()}
@@ -328,10 +327,16 @@ class AutoMetric(Metric):
         else:
             labelled = some if len(some) < len(encoded) else None
             known = read_supervision(encoded[some], take_rows(sample.y, some), sample.target)
-            warn_of_odd_y(known, settled=True)
         X = sample.X if labelled is None else take_rows(sample.X, labelled)
         reading = Reading(X, replace(known, rows=known.rows * self._encoder.weights), self._encoder, self.column_types)
-        dependence, ids, _ = dependence_of(reading, told.take(labelled), self.new_classes)
+        dependence, ids, _, other_ids = dependence_of(reading, told.take(labelled), self.new_classes)
+        lost = {
+            cells.label: "category"
+            for cells in other_ids
+            if self._encoder.dropped.get(cells.label, "").startswith("it is an id")
+        }
+        if lost:
+            return self._read(sample, told, {**(column_types or {}), **lost})
         if ids:
             self._encoder, kept = self._encoder.without([cells.label for cells in ids], NAMES_GROUPS)
             encoded = encoded[:, kept]
@@ -340,6 +345,7 @@ class AutoMetric(Metric):
             raise ValueError(
                 f"n_components is {self.n_components}, but X has only {encoded.shape[1]} feature(s) to use. Ask for fewer."
             )
+        warn_of_odd_y(known, settled=True)
         warn_of_leaks(self._encoder, known)
         return encoded, known, dependence
 

@@ -7,7 +7,7 @@ __all__ = ['Intake', 'EncodedIntake', 'intake_for', 'intake_entries', 'restored_
 
 # %% ../../nbs/tasks/cluster_input.ipynb #a35ca797
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
@@ -157,36 +157,37 @@ class Intake:
         if self.metric is not None or self.encoder.embedding:
             return self
         columns = list(self.encoder.columns)
-        ends = ranges_of(rows)
-        for at, (column, part) in enumerate(zip(columns, self.parts, strict=True)):
-            values = rows[:, part.start]
-            if isinstance(column, Number) and ((values < column.scale.real[0]) | (values > column.scale.real[1])).any():
-                if codes := likely_codes(values[np.isfinite(values)]):
-                    real = values[np.isfinite(values) & ~np.isin(values, codes)]
-                    columns[at] = replace(
-                        column,
-                        scale=replace(
-                            column.scale, real=[float(real.min()), float(real.max())], codes=column.scale.codes + codes
-                        ),
-                    )
+        for at, column, place in self._beyond_their_range(rows):
+            values = rows[np.isfinite(rows[:, place]), place]
+            if codes := likely_codes(values):
+                real = values[~np.isin(values, codes)]
+                columns[at] = replace(
+                    column,
+                    scale=replace(
+                        column.scale, real=[float(real.min()), float(real.max())], codes=column.scale.codes + codes
+                    ),
+                )
         return (
             self if columns == self.encoder.columns else replace(self, encoder=replace(self.encoder, columns=columns))
         )
 
     def without_codes(self, rows: Rows) -> Rows:
         """For a table of plain numbers, or rows that were read before a code was known. They are copied only if they change."""
-        columns: list[Any] = self.encoder.columns
-        ends = ranges_of(rows)
         changed = rows
-        for column, part in zip(columns, self.parts, strict=True):
-            if isinstance(column, Number) and (
-                ends[0, part.start] < column.scale.real[0] or ends[1, part.start] > column.scale.real[1]
-            ):
-                values = without_codes(rows[:, part.start].copy(), column.scale)
-                if np.isnan(values).any():
-                    changed = rows.copy() if changed is rows else changed
-                    changed[:, part.start] = values
+        for _, column, place in self._beyond_their_range(rows):
+            if np.isnan(values := without_codes(rows[:, place].copy(), column.scale)).any():
+                changed = rows.copy() if changed is rows else changed
+                changed[:, place] = values
         return changed
+
+    def _beyond_their_range(self, rows: Rows) -> Iterator[tuple[int, Number, int]]:
+        """The columns of numbers that have values which the deciding rows did not, each with its number and its place in a row."""
+        low, high = ranges_of(rows).tolist()
+        for at, (column, part) in enumerate(zip(self.encoder.columns, self.parts, strict=True)):
+            if isinstance(column, Number) and (
+                low[part.start] < column.scale.real[0] or high[part.start] > column.scale.real[1]
+            ):
+                yield at, column, part.start
 
     def _places_in(self, table: Table) -> list[int]:
         by_name = bool(self.named and table.names)

@@ -22,7 +22,7 @@ from ..core.tables import count_rows, open_table, without_columns
 from ..core.validation import check_count
 from ..core.warning_filters import silenced
 from ..geometry.column_scales import standardised
-from ..geometry.groups import intraclass_correlation
+from ..geometry.groups import distinct_pairs, intraclass_correlation
 from ..geometry.twins import is_crowded, is_sequence, keeps_neighbours_together, near_copies
 from ..metric.rfm import centred_targets
 from metriclearn.model_selection.folds import (
@@ -36,9 +36,16 @@ from metriclearn.model_selection.folds import (
 from ..preprocessing.cells import Cells, cells_of
 from ..preprocessing.encoder import ColumnTypes, Encoder, declared_types
 from ..preprocessing.ids import is_named_as_id
-from ..preprocessing.panels import columns_that_equal, groups_in, id_columns, time_column
+from metriclearn.preprocessing.panels import (
+    are_in_order,
+    column_holding,
+    columns_that_equal,
+    groups_in,
+    id_columns,
+    time_columns,
+)
 from ..supervision.diagnostics import warn_if_in_other_orders
-from ..supervision.grouping import group_numbers, numbered_apart
+from ..supervision.grouping import group_numbers, group_values, numbered_apart
 from ..supervision.reader import Supervision
 from ..supervision.tuples import as_row_numbers
 
@@ -50,17 +57,19 @@ Groups = str | ColumnLike | None
 class Told:
     """`groups` and `cv`, checked."""
 
-    groups: str | Labels | None = None
+    groups: str | np.ndarray | None = None
     cv: Any = None  # a number, a splitter, or a list of splits
 
     @classmethod
     def of(cls, X: TableLike, groups: Groups, cv: Any) -> Self:
         if not (groups is None or isinstance(groups, str)):
             warn_if_in_other_orders(X, groups, "groups")
-            groups = group_numbers(groups, count_rows(X))
+            groups = group_values(groups, count_rows(X))
+        if isinstance(cv, type):
+            raise ValueError(f"cv must be a splitter, and not its class. Give {cv.__name__}().")
         if isinstance(cv, Number | str):
             cv = check_count(cv, "cv", low=2)
-        elif isinstance(cv, PredefinedSplit) or not (cv is None or (hasattr(cv, "split") and not isinstance(cv, type))):
+        elif isinstance(cv, PredefinedSplit) or not (cv is None or hasattr(cv, "split")):
             cv = _checked_splits(check_cv(cv).split(), count_rows(X))
         return cls(groups, cv)
 
@@ -90,6 +99,7 @@ def _checked_splits(given: Iterable[Any], n_rows: int) -> list[Split]:
 
 # %% ../../nbs/tasks/dependence.ipynb #dede2565
 _GROUPS_OF_A_CLASS = 3
+_WIDEST = 200  # columns of an array, to look for the groups among them
 _NEARLY_ALL = 0.9  # of the rows
 
 
@@ -97,15 +107,14 @@ def _spares_the_classes(groups: Labels, labels: Labels | None) -> bool:
     """Whether nearly every row's class has several groups, so that one can be held out."""
     if labels is None:
         return True
-    classes = np.unique(labels.astype(np.int64) * len(groups) + groups) // len(groups)
-    return bool(np.mean(np.bincount(classes)[labels] >= _GROUPS_OF_A_CLASS) > _NEARLY_ALL)
+    return bool(np.mean(np.bincount(distinct_pairs(labels, groups))[labels] >= _GROUPS_OF_A_CLASS) > _NEARLY_ALL)
 
 
 def _require_groups(groups: Labels, labels: Labels | None) -> None:
     n_groups = len(np.unique(groups))
     if n_groups < 2:
         raise ValueError("groups has only one group among the rows to learn from. It takes two to hold one out.")
-    if labels is not None and len(np.unique(labels.astype(np.int64) * len(groups) + groups)) == labels.max() + 1:
+    if labels is not None and len(distinct_pairs(labels, groups)) == labels.max() + 1:
         raise ValueError(
             "Each class of y lies in one of the groups, so holding out a group leaves nothing of its class to learn from. "
             "If the metric is for classes that it has not seen, set new_classes=True in place of groups."
@@ -121,30 +130,44 @@ class Reading(NamedTuple):
     column_types: ColumnTypes = None
 
 
+def _noticed_ids(reading: Reading, columns: list[Cells], free: list[Cells]) -> list[Cells]:
+    """The one that leaks most comes first."""
+    _, known, encoder, _ = reading
+    assert encoder is not None
+    found = [cells for cells in id_columns(columns, encoder) if cells in free and encoder.labels != [cells.label]]
+    found = [cells for cells in found if _spares_the_classes(groups_in(cells), known.labels)]
+    found.sort(key=lambda cells: encoder.types.get(cells.label) == "number")  # a state's area ties with its name
+    return sorted(
+        found, key=lambda cells: -round(intraclass_correlation(centred_targets(known, 0), groups_in(cells)), 6)
+    )
+
+
 def _ids(
-    given: str | Labels | None, reading: Reading, columns: list[Cells], notice: bool
-) -> tuple[Labels | None, list[Cells]]:
-    """The groups that are given or have an id, and the columns that name them."""
+    given: str | np.ndarray | None, reading: Reading, notice: bool
+) -> tuple[Labels | None, list[Cells], list[Cells]]:
+    """The groups that are given or have an id, the columns that name them, and other ids that repeat."""
     X, known, encoder, column_types = reading
     table = open_table(X)
+    is_searched = table.names or (given is not None and table.width <= _WIDEST and not sparse.issparse(table.cells))
+    columns = cells_of(table) if is_searched else []
     typed = {place for place, kind in declared_types(column_types, table).items() if isinstance(kind, str)}
     free = [cells for place, cells in enumerate(columns) if place not in typed]
-    named = cells_of(table, [table.place_of(given, "groups")]) if isinstance(given, str) else []
-    if given is None and notice and encoder is not None and table.names:
-        found = [cells for cells in id_columns(columns, encoder) if cells in free and encoder.labels != [cells.label]]
-        found = [cells for cells in found if _spares_the_classes(groups_in(cells), known.labels)]
-        found.sort(key=lambda cells: encoder.types.get(cells.label) == "number")  # a state's area ties with its name
-        named = sorted(
-            found, key=lambda cells: -round(intraclass_correlation(centred_targets(known, 0), groups_in(cells)), 6)
-        )[:1]
-    if given is None and not named:
-        return None, []
-    groups = groups_in(named[0]) if named else np.unique(np.asarray(given), return_inverse=True)[1]
+    noticed = _noticed_ids(reading, columns, free) if notice and encoder is not None and table.names else []
+    if isinstance(given, np.ndarray):
+        groups = group_numbers(given)
+        named = list(filter(None, [column_holding(given, free)]))
+    elif named := noticed[:1] if given is None else cells_of(table, [table.place_of(given, "groups")]):
+        groups = groups_in(named[0])
+    else:
+        return None, [], []
     _require_groups(groups, known.labels)
-    equal = columns_that_equal(groups, free) if len(np.unique(groups)) < _NEARLY_ALL * len(groups) else []
-    words = [cells for cells in equal if encoder is None or encoder.types.get(cells.label) != "number"]
-    whole = [cells for cells in equal if cells.kind == "integer"]
-    return groups, named + (words if named else words or whole[:1])
+    if table.names and len(np.unique(groups)) < _NEARLY_ALL * len(groups):
+        named += [
+            cells
+            for cells in columns_that_equal(groups, free)
+            if (encoder and encoder.types.get(cells.label) != "number") or is_named_as_id(cells.label)
+        ]
+    return groups, named, [cells for cells in noticed if cells.label not in [each.label for each in named]]
 
 # %% ../../nbs/tasks/dependence.ipynb #127db3b8
 _ROWS_PER_STRETCH = 40
@@ -171,17 +194,17 @@ def _are_episodes(cells: Cells) -> bool:
 class Found(NamedTuple):
     dependence: Dependence
     ids: tuple[Cells, ...] = ()  # the columns that name the groups
-    alike_in: slice | None = (
-        None  # if no id tells a new row's group: the encoded columns in which the rows of a group lie close
-    )
+    alike_in: slice | None = None  # without an id: the encoded columns in which a group's rows lie close
+    other_ids: tuple[Cells, ...] = ()
 
 
-def _in_time(reading: Reading, columns: list[Cells]) -> Found | None:
+def _in_time(reading: Reading) -> Found | None:
     _, known, encoder, _ = reading
     n = len(known.rows)
-    if encoder is None or n < _FEWEST_IN_TIME or not (column := time_column(columns, encoder, known.rows)):
+    columns = [] if encoder is None or n < _FEWEST_IN_TIME else time_columns(encoder, known.rows)
+    if not (ordered := [each for each in columns if are_in_order(known.rows[:, each[1]])]):
         return None
-    label, place = column
+    label, place = ordered[0]
     times = known.rows[:, place]
     is_fine = len(np.unique(times)) >= _STRETCHES[0]
     falls = times[: n // 2].mean() > times[n // 2 :].mean()
@@ -191,7 +214,7 @@ def _in_time(reading: Reading, columns: list[Cells]) -> Found | None:
     return Found(
         Dependence(f"later rows, by {label!r}", periods, periods, kind="stretches"),
         (),
-        slice(place, place + 1) if is_fine else slice(None),
+        slice(place, place + 1),
     )
 
 
@@ -237,28 +260,33 @@ def dependence_of(reading: Reading, told: Told, new_classes: bool = False) -> Fo
         raise ValueError("new_classes holds out whole classes, so groups cannot be given too.")
     has_y = known.labels is not None or known.numbers is not None
     notice = has_y and not new_classes and len(known.rows) >= FEWEST_TO_HOLD_OUT
-    table = open_table(reading.X)
-    columns = cells_of(table) if table.labels and (table.names or told.groups is not None) else []
-    groups, ids = _ids(told.groups, reading, columns, notice)
+    groups, ids, others = _ids(told.groups, reading, notice)
     if not isinstance(told.cv, int | None):
         found = Found(_by_splits(told.cv, reading, groups))
         if notice and found.dependence.kind == "copies" and (finer := _among_the_numbers(reading)):
             found = finer._replace(dependence=replace(found.dependence, groups=finer.dependence.groups))
     elif groups is not None:
-        in_time = _in_time(reading, columns) if told.groups is None else None
+        in_time = _in_time(reading) if told.groups is None else None
         whole = Found(Dependence(f"whole groups of {ids[0].label!r}" if ids else "whole groups"))
         found = Found(replace((in_time or whole).dependence, groups=groups, kind="ids"))
         if in_time and _are_episodes(ids[0]):
             found = Found(replace(found.dependence, kind="stretches"), (), slice(None))
     elif notice:
-        found = _in_time(reading, columns) or _among_the_numbers(reading) or Found(INDEPENDENT)
+        found = _in_time(reading) or _among_the_numbers(reading) or Found(INDEPENDENT)
     else:
         found = Found(Dependence("whole classes") if new_classes else INDEPENDENT)
+    labels = known.labels if new_classes else None
+    if labels is not None and any(
+        np.isin(labels[test], labels[train]).any() for train, test in found.dependence.splits or ()
+    ):
+        raise ValueError(
+            "With new_classes, cv must hold out whole classes. Give a number, or GroupKFold's splits by y."
+        )
     n_folds = told.cv if isinstance(told.cv, int) else None
     dependence = replace(found.dependence, n_folds=n_folds)
     if known.n_points and dependence.groups is not None:  # a point is a group of its own
         dependence = replace(dependence, groups=numbered_apart(np.r_[dependence.groups, np.full(known.n_points, -1)]))
-    return Found(dependence, tuple(ids), found.alike_in)
+    return Found(dependence, tuple(ids), found.alike_in, tuple(others))
 
 
 def noticed_in(

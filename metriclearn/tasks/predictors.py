@@ -40,11 +40,13 @@ from ..metric.cosine_adapter import CosineAdapter
 from ..metric.effects import effects_in_pairs
 from ..metric.intervals import Spread, reach_of, reach_without
 from ..metric.kernel_rule import RULES, HeldOut, Rule
-from ..metric.prediction_rules import Examples
+from ..metric.prediction_rules import Examples, as_columns
 from ..metric.recognition import ById, ByPlace, Recogniser
 from ..metric.search import as_rows
 from ..metric.shares import n_pairs, pairs_table
 from ..model_selection.choice import winner
+from ..model_selection.folds import Dependence
+from ..model_selection.reports import GuessingWarning, warn_of_guessing
 from ..preprocessing.encoder import ColumnTypes
 from ..supervision.diagnostics import warn_if_in_other_orders, warn_of_outlying_y
 from ..supervision.labels import labelled_rows, one_for_each_row, read_classes, read_numbers
@@ -60,7 +62,7 @@ from metriclearn.tasks.auto_metric import (
 )
 from .candidates import WIDEST_PROCESS
 from .dependence import Found, Groups, Reading, Told, apart_from_groups, dependence_of, noticed_in
-from .held_out import by_refitting, coordinates_under, fitted_to, on_columns
+from .held_out import Later, by_refitting, coordinates_under, fitted_to, on_columns
 from .training_rows import Training, checked_weights, examples_of
 
 # %% ../../nbs/tasks/predictors.ipynb #0eb16378
@@ -78,13 +80,13 @@ _SHORTEST_BLOCK = 1024  # rows; each block pays to look over all the columns and
 
 
 def _in_blocks(
-    metric: Any, X: Any, width: int, encoded: bool, unused: list[str]
+    metric: Any, X: Any, width: int, encoded: bool, unused: Hashable
 ) -> tuple[int, Iterator[tuple[Any, Rows]]]:
     """The number of rows, and each block with its coordinates or, if `encoded`, its columns as an AutoMetric encodes them."""
     (X,) = in_memory(X)
     if sparse.issparse(X):
         X = X.tocsr()  # type: ignore[attr-defined]
-    own = without_columns(X, unused) if unused else X
+    own = X if unused is None else without_columns(X, [unused])
     n_rows = X.shape[0] if has_rows_and_columns(X) else len(X) if isinstance(X, list) else 0  # else the metric must say
     length = min(BLOCK_ROWS, max(_SHORTEST_BLOCK, _BLOCK_NUMBERS // width))
     if n_rows <= length:
@@ -108,6 +110,7 @@ def _in_blocks(
 
 # %% ../../nbs/tasks/predictors.ipynb #290d29e8
 _MOST_CLASSES = 500
+_STRANGERS = (0.01, 0.1)  # that may be taken for a copy, or for part of a stretch of time
 _DOUBT = (0.07, 0.5)  # how far left-out errors may flatter, for independent rows and for new groups
 Output = Chances | TargetScale
 Finish = Callable[[Any, np.ndarray, Rows], np.ndarray]  # of an output, and the answers for some rows
@@ -137,24 +140,39 @@ def _best(output: Output, held_out: dict[str, HeldOut], examples: Examples) -> s
     return list(held_out)[winner(scores, some.groups)]
 
 
-def _calibrated(output: Output, rule: Rule, held_out: HeldOut, examples: Examples, known: bool) -> Output:
-    rows, n_honest, (new_answers, known_answers) = held_out
-    answers = known_answers if known else new_answers
+def _calibrated(
+    output: Output,
+    places: Rows,
+    held_out: HeldOut,
+    examples: Examples,
+    known: bool,
+    is_later: bool,
+    earlier: np.ndarray | None = None,
+) -> Output:
+    rows, n_honest, both = held_out
+    answers = both[known]
     examples = examples._replace(groups=None) if known else examples
     output = output.calibrated(answers[:n_honest], examples.take(rows[:n_honest]))
     if isinstance(output, Chances):
         return output
-    reach = reach_without(rule.placed(examples.Z), rows, examples.units())
+    is_among_earlier = earlier is not None and examples.groups is None
+    reach = (
+        reach_of(places[rows], places[earlier]) if is_among_earlier else reach_without(places, rows, examples.units())
+    )
     doubt = _DOUBT[examples.groups is not None]
-    return replace(output, spread=Spread.of(output.kept(answers), reach, examples.take(rows), n_honest, doubt))
+    return replace(
+        output, spread=Spread.of(output.kept(answers), reach, examples.take(rows), n_honest, doubt, is_later)
+    )
 
 
-def _recogniser_for(X: TableLike, examples: Examples, found: Found, encoded: bool) -> Recogniser | None:
-    if examples.groups is None:
-        return None
-    if found.ids and found.dependence.kind == "ids":
-        return ById.of(open_table(X), found.ids[0], examples.groups)
-    return found.alike_in and ByPlace.of(examples.Z, examples.groups, found.alike_in if encoded else slice(None))
+def _beats_guessing(held_out: HeldOut, examples: Examples, known: bool) -> bool:
+    """Whether the honest answers rise with the targets."""
+    some = examples.take(held_out.rows[: held_out.n_honest])
+    answers = held_out.answers[known][: held_out.n_honest]
+    truth = as_columns(some.y, some.n_classes)
+    unit = np.ptp(truth) or 1
+    products = np.sum((answers - answers.mean(axis=0)) / unit * ((truth - truth.mean(axis=0)) / unit), axis=1)
+    return bool(winner([0 * products, products], None if known else some.groups))
 
 # %% ../../nbs/tasks/predictors.ipynb #ade36fb9
 class _Predictor(Estimator):
@@ -163,9 +181,10 @@ class _Predictor(Estimator):
     _plain_attributes: ClassVar[tuple[str, ...]] = ("rule_", "_encoded", "_unused")
     __metadata_request__fit: ClassVar = {"groups": True}
     _fitted_rule: Rule
-    _outputs: list[Any]  # for a new group and, if any can be recognised, for a known one
+    _outputs: list[Any]  # for each kind of query: of a new group and of a known one, and then the same for later rows
+    _last_time: list[Any] | None = None  # the place of the times among the encoded columns, and the latest
     _recogniser: Recogniser | None = None
-    _unused: str | None = None  # the column of groups, if the metric must not see it
+    _unused: Hashable = None  # the column of groups, if the metric must not see it
     _encoded: bool = False  # whether the rule works on the encoded columns, and not on the metric's coordinates
     rule_: str
 
@@ -257,7 +276,8 @@ class _Predictor(Estimator):
             given = {name: value for name in ("unlabeled", "column_types") if (value := vars(self)[name]) is not None}
             rows = training.with_unlabelled(self.unlabeled)  # from which it learns too
             own = told.take(rows)
-            metric.set_params(cv=own.cv, **given).fit(take_rows(sample.X, rows), sample.y[rows], groups=own.groups)
+            with silenced(GuessingWarning):
+                metric.set_params(cv=own.cv, **given).fit(take_rows(sample.X, rows), sample.y[rows], groups=own.groups)
             self.metric_ = metric.set_params(cv=self.cv if self.metric is None else self.metric.cv)
             with silenced(UserWarning):
                 examples = examples._replace(Z=columns_in_space(metric, X))
@@ -266,7 +286,7 @@ class _Predictor(Estimator):
         else:
             found = noticed_in(X, examples.known(), told.take(rows))
             if isinstance(told.groups, str):
-                self._unused = told.groups
+                self._unused = found.ids[0].label
                 X, _ = apart_from_groups(X, told)
             y = np.array(training.y.tolist()) if examples.n_classes else read_numbers(training.y, len(rows))
             self.metric_ = fitted_to(metric, X, y, found.dependence)
@@ -283,24 +303,52 @@ class _Predictor(Estimator):
         names = [self.rule] if self.rule != "auto" else ["vote"] if examples.n_classes > _MOST_CLASSES else self._rules
         self._encoded = "kernel" in names and _has_plain_columns(metric)
         rules: dict[str, Rule]
+        later = None
         if self._encoded:
-            rule, answers = on_columns(metric, examples, found.dependence, training.seed, self.progress)
+            rule, answers, later = on_columns(metric, examples, found.dependence, training.seed, self.progress)
             rules = {"kernel": rule}
             held_out = {"kernel": answers} if answers.n_honest else {}
         else:
-            own = without_columns(X, [self._unused]) if self._unused else X
+            own = X if self._unused is None else without_columns(X, [self._unused])
             with silenced(UserWarning):
                 examples = examples._replace(Z=coordinates_under(metric, own))
             rules = {name: RULES[name].tuned(examples) for name in names}
             held_out = by_refitting(metric, own, examples, rules, found.dependence, training.seed)
         self.rule_ = _best(output, held_out, examples) if len(held_out) > 1 else names[0]
         self._fitted_rule = rules[self.rule_]
-        self._recogniser = _recogniser_for(X, examples, found, self._encoded) if self.rule_ == "kernel" else None
+        self._recogniser = self._recogniser_for(X, examples, found) if self.rule_ == "kernel" else None
+        self._last_time = later and [later.place, float(examples.Z[:, later.place].max())]
+        self._outputs = [output] * 2
+        if held_out:
+            self._calibrate(output, examples, found.dependence, held_out[self.rule_], later)
+
+    def _recogniser_for(self, X: TableLike, examples: Examples, found: Found) -> Recogniser | None:
+        if examples.groups is None:
+            return None
+        if found.ids and found.dependence.kind == "ids":
+            return ById.of(open_table(X), found.ids[0], examples.groups, self._unused is None)
+        strangers = _STRANGERS[found.dependence.kind == "stretches"]
+        return found.alike_in and ByPlace.of(
+            examples.Z, examples.groups, found.alike_in if self._encoded else slice(None), strangers
+        )
+
+    def _calibrate(
+        self, output: Output, examples: Examples, dependence: Dependence, held_out: HeldOut, later: Later | None
+    ) -> None:
         kinds = [False] if self._recogniser is None else [False, True]
-        self._outputs = [
-            _calibrated(output, self._fitted_rule, held_out[self.rule_], examples, known) if held_out else output
+        places = self._fitted_rule.placed(examples.Z) if isinstance(output, TargetScale) else examples.Z
+        own = [
+            _calibrated(output, places, held_out, examples, known, dependence.periods is not None and not known)
             for known in kinds
         ]
+        self._outputs = [own[0], own[-1]]
+        if later is not None:
+            own = [_calibrated(output, places, later.held_out, examples, known, True, later.earlier) for known in kinds]
+            self._outputs += [own[0], own[-1]]
+        if isinstance(self.metric_, AutoMetric) and not any(
+            _beats_guessing(held_out, examples, known) for known in kinds
+        ):
+            warn_of_guessing("no prediction", dependence)
 
     def _width(self) -> int:
         return len(encoder_of(self.metric_).names) if self._encoded else self.n_features_in_
@@ -312,17 +360,17 @@ class _Predictor(Estimator):
 
     def _answers(self, finish: Finish, empty: np.ndarray, X: TableLike) -> np.ndarray:
         """The rule's answers for one table, with `finish` making each block of them into rows like those of `empty`."""
-        n_rows, pieces = _in_blocks(
-            self.metric_, X, self._width(), self._encoded, [self._unused] if self._unused else []
-        )
+        n_rows, pieces = _in_blocks(self.metric_, X, self._width(), self._encoded, self._unused)
         result = np.empty((n_rows, *empty.shape[1:]), empty.dtype)
         done = 0
         for piece, Z in pieces if n_rows else []:
             with threads(self.n_jobs):
                 groups = None if self._recogniser is None else self._recogniser(piece, Z)
                 kinds = np.zeros(len(Z), int) if groups is None else 1 * (groups >= 0)
+                if self._last_time:
+                    kinds += 2 * (Z[:, self._last_time[0]] > self._last_time[1])
                 start = done
-                for answers in self._fitted_rule.answers(Z, groups):
+                for answers in self._fitted_rule.answers(Z, groups, kinds):
                     for rows in members_of(kinds[done - start :][: len(answers)]):
                         own = done - start + rows
                         result[done + rows] = finish(self._outputs[kinds[own[0]]], answers[rows], Z[own])
@@ -351,7 +399,7 @@ class _Predictor(Estimator):
         return {
             **entries_of(self.metric_, "metric."),
             **record_entries("rule", self._fitted_rule),
-            **record_entries("finish", [self._outputs, self._recogniser]),
+            **record_entries("finish", [self._outputs, self._recogniser, self._last_time]),
         }
 
     def _restore(self, entries: Entries) -> None:
@@ -359,7 +407,7 @@ class _Predictor(Estimator):
         if "metric" not in json.loads(entries["parameters"]):  # it was not None
             self.metric = clone(self.metric_)
         self._fitted_rule = record_in(entries, "rule")
-        self._outputs, self._recogniser = record_in(entries, "finish")
+        self._outputs, self._recogniser, self._last_time = record_in(entries, "finish")
         width = self._width() if self._encoded else len(self.metric_.components_)
         self._outputs[0](self._fitted_rule(np.zeros((1, width))))  # fails if its parts do not fit
 
@@ -493,9 +541,15 @@ class MetricClassifier(ClassifierMixin, _Predictor):
             raise ValueError(f"label must be one of classes_, such as {names[0]!r}; got {label!r}.")
         wanted = names.index(label) if label is not None else 1 if len(names) == 2 else chances[0].argmax(axis=1)
         columns = np.broadcast_to(wanted, n_pairs(*map(len, chances)))
-        return self._effects(
+        effects = self._effects(
             lambda rows, pairs: self.predict_proba(rows)[np.arange(len(pairs)), columns[pairs]], first, second
         )
+        effects.attrs["of"] = (
+            f"the probability of {names[columns[0]]}"
+            if len(set(columns)) == 1
+            else "the probability of the first row's class"
+        )
+        return effects
 
     def _likeliest(self, output: Chances, shares: np.ndarray, _: Rows) -> np.ndarray:
         return self.classes_[output(shares).argmax(axis=1)]

@@ -11,14 +11,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..core.aliases import ColumnLike, Mark
-from ..core.tables import as_table, column_values
+from ..core.tables import as_table, column_values, open_table, take_rows
 from ..metric.prediction_rules import Examples
+from ..preprocessing.cells import cells_of
 from ..supervision.labels import lacks_label, one_for_each_row
 from ..supervision.sampling import Sample
 from .dependence import Told
 
 # %% ../../nbs/tasks/training_rows.ipynb #7900f561
 _MOST_COUNTED = 99  # rows; with more distinct ones, the folds keep copies together
+_MOST_DISTINCT = 0.75  # of them
 _MOST_REPEATED = 2500  # rows, which one cell of the kernel rule holds
 _LEAST_WEIGHT = 1e-6  # of the median; and its inverse is the greatest
 
@@ -65,6 +67,10 @@ class Training(NamedTuple):
             or len(self.rows) > _MOST_COUNTED
             or ((counts := self.given_weights[self.rows]) % 1).any()
         ):
+            return self
+        columns = cells_of(open_table(take_rows(self.sample.X, self.rows)))
+        codes = [np.arange(len(cells)) if cells.kind in ("list", "other") else cells.factorised[0] for cells in columns]
+        if len(np.unique(codes, axis=1).T) > _MOST_DISTINCT * len(self.rows):
             return self
         repeats = np.ceil(counts * min(1, _MOST_REPEATED / counts.sum())).astype(int)
         weights = self.given_weights.copy()

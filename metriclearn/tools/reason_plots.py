@@ -91,7 +91,7 @@ def plot_effects(effects: "pd.DataFrame", *, max_columns: int = 10, ax: "Axes | 
     total = effects.to_numpy()[0].sum()
     note = f" (first of {len(effects):,} pairs)" * (len(effects) > 1)
     write_as_typed([ax.title], [f"Row {first} vs row {second}: {'+' * bool(total > 0)}{_brief(total)}{note}"])
-    ax.set(xlabel="effect on the prediction")
+    write_as_typed([ax.xaxis.label], [f"effect on {effects.attrs.get('of', 'the prediction')}"])
     return ax
 
 # %% ../../nbs/tools/reason_plots.ipynb #27106abb
