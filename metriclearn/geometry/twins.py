@@ -47,6 +47,7 @@ _FEWEST_DISTINCT = 8
 _JUMP = 2.5
 _MANY_TWINS = 0.2  # of the rows
 _AGREEING = 0.5  # of the disagreement with the nearest stranger
+_STRETCH = 1.1
 _LINKS = 6  # for each row
 _LARGEST = 0.2  # of the rows; a larger group is a cluster
 
@@ -78,7 +79,7 @@ def near_copies(X: Rows, y: np.ndarray) -> Labels | None:
     groups = np.arange(len(kept))
     if (n_near > 0).mean() >= _MANY_TWINS / 2:
         inner, outer = (squared[n_near > 0, n_near[n_near > 0] - side] for side in (1, 0))
-        radius = np.sqrt(np.median(inner)) * np.sqrt(np.median(outer))
+        radius = min(np.sqrt(np.median(inner)) * np.sqrt(np.median(outer)), _STRETCH * np.quantile(inner, 0.9))
         mates = nearest(distinct, np.zeros(len(kept), np.int32), _LINKS, same=True, within=np.full(len(kept), radius))
         rows, places = np.nonzero(mates.distances < radius)
         groups = components(as_pairs(rows, mates[0][rows, places]), len(kept))

@@ -152,7 +152,9 @@ def _calibrated(
     rows, n_honest, both = held_out
     answers = both[known]
     examples = examples._replace(groups=None) if known else examples
-    output = output.calibrated(answers[:n_honest], examples.take(rows[:n_honest]))
+    honest = examples.take(rows[:n_honest])
+    # Later rows, like a few groups, may all lie high or low by chance.
+    output = output.calibrated(answers[:n_honest], honest._replace(groups=honest.units()) if is_later else honest)
     if isinstance(output, Chances):
         return output
     is_among_earlier = earlier is not None and examples.groups is None
