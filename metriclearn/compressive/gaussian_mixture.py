@@ -72,7 +72,7 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     converged_, n_iter_ : bool, int
         Whether EM converged on the decoder's synthetic samples, and in how many iterations.
     sketch_ : Sketch
-        The sketch of all the rows so far, in the data's units. Unless `outliers` is 0, it holds some of them as they
+        The sketch of all the rows so far. It holds none of them, unless you set `outliers`.
         are: in mixed units, up to twice as many as its `far_rows` shows.
 
     See Also

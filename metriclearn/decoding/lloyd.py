@@ -177,7 +177,9 @@ def _with_fewer(problem: _Problem, centres: Rows, count: int) -> Rows:
 # %% ../../nbs/decoding/lloyd.ipynb #06ae7964
 STARTS = 4  # and as many centres to the first breath; together they do as well as ten starts, in far less time
 ROUGH_STARTS = 2  # for each of many k that are only to be compared
-_SEARCHED = 4  # times fewer rows than judge the search
+_MANY_CLUSTERS = 30  # breaths then gain more than starts do
+_DEEPER = 2
+_SEARCHED = 2  # times fewer rows than judge the search
 _GAIN = 1e-3  # of the error; a breath that gains less has only moved among equals
 _FINISHING_ROWS = 3000  # for each cluster, which place a centre to within 2% of its width,
 _MOST_FINISHING_ROWS = 60_000  # but with many clusters, more than this cost more time than the rest together
@@ -201,14 +203,16 @@ def _searched(judged: Proxy, k: int, n_starts: int, seed: int) -> Rows:
         centres = few.settled(few.seeded(k, own), _ROUGH)[0]
         return judge.errors(centres)[1].sum(), centres
 
-    least, best = min(parallel_map(from_a_start, rng.spawn(n_starts)), key=itemgetter(0))
-    depth = min(n_starts, k - 1, len(few.shares) - k)
+    least, best = min(
+        parallel_map(from_a_start, rng.spawn(n_starts if k < _MANY_CLUSTERS else min(2, n_starts))), key=itemgetter(0)
+    )
+    depth = min(n_starts * (1 if k < _MANY_CLUSTERS else _DEEPER), k - 1, len(few.shares) - k)
     while depth > 0:
         more = few.settled(_with_more(few, best, depth, rng), _ROUGH)[0]
         tried = few.settled(_with_fewer(few, more, depth), _ROUGH)[0]
         error = judge.errors(tried)[1].sum()
         if not error < (1 - _GAIN) * least:
-            depth -= 1
+            depth -= 1 + depth // 5
         if error < least:
             best = tried
             least = error

@@ -95,7 +95,10 @@ def decoded(state: Pass, k: int | None, most: int, earlier: Rows | None) -> tupl
     n_far = min(_FAR_ROWS, int(_FEW * len(rows)))
     order = np.random.default_rng(0).permutation(len(rows))  # so that a stride cannot fall in with a pattern
     order = order[np.argsort(squares[order] > np.partition(squares, -n_far - 1)[-n_far - 1], kind="stable")]
-    proxy = Proxy((rows[order] - centre) * multipliers, weights[order] / weights.sum(), len(rows) - n_far)
+    scaled = rows[order]
+    scaled -= centre
+    scaled *= multipliers
+    proxy = Proxy(scaled, weights[order] / weights.sum(), len(rows) - n_far)
     elbow = None
     if k is None:
         elbow = Elbow.of(proxy, most, state.count, state.plan.seed)

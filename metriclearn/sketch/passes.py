@@ -7,7 +7,7 @@ __all__ = ['Start', 'decided', 'read_on']
 
 # %% ../../nbs/sketch/passes.ipynb #0c12b41d
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
@@ -21,7 +21,7 @@ from ..core.aliases import DataLike, TableLike
 from ..core.chunks import Chunk, is_stream, partitions
 from ..core.tables import Table, computed, is_dask, open_table, take_rows
 from ..core.warning_filters import silenced
-from .standardising import Pass, Plan, sample_size
+from .standardising import Pass, Plan, column_sums, sample_size
 from .streams import each_chunk, over_partitions
 
 # %% ../../nbs/sketch/passes.ipynb #64f93fde
@@ -62,8 +62,8 @@ def _begun_from_all_over(start: Start, tables: list[Table]) -> Pass | None:
     return _begun(start, some, n_rows)
 
 
-def _of_early(start: Start, tables: tuple[Table, ...], is_last_word: bool) -> Pass:
-    """The pass of these tables, whose first rows decide. Only the last word may warn, since an earlier one may be taken back."""
+def _of_early(start: Start, tables: tuple[Table, ...]) -> Pass:
+    """The pass of these tables, whose first rows decide."""
     wanted = sample_size(tables[0].width)
     ends = np.cumsum(list(map(len, tables)))
     first = [
@@ -71,36 +71,33 @@ def _of_early(start: Start, tables: tuple[Table, ...], is_last_word: bool) -> Pa
         for each, end in zip(tables, ends, strict=True)
         if end - len(each) < wanted
     ]
-    is_final = ends[-1] >= wanted
-    with nullcontext() if is_last_word or is_final else silenced(UserWarning):
-        state = _begun(start, first, ends[-1])
-    with nullcontext() if is_final else silenced(UserWarning):
-        state = reduce(Pass.with_chunk, (Chunk(each, None) for each in tables), state)
-    return state if is_final else replace(state, early=tables, n_deciding=state.count - (not is_last_word))
+    state = reduce(Pass.with_chunk, (Chunk(each, None) for each in tables), _begun(start, first, ends[-1]))
+    return replace(state, early=tables if ends[-1] < wanted else None)
 
 
 def decided(state: Pass, start: Start) -> Pass:
-    """With its columns decided by all its early rows."""
-    if state.early is None or state.n_deciding == state.count:
+    """With its columns decided by all its early rows, and those rows read."""
+    if state.early is None or state.count == sum(map(len, state.early)):
         return state
     with suppress(ValueError):  # a chunk lacks a column that was left out until now
-        return _of_early(start, state.early, is_last_word=True)
-    return replace(state, early=None)
+        return _of_early(start, state.early)
+    return _of_early(lambda _: (state.intake, state.plan), state.early)
 
 
-def _with_table(state: Pass | None, start: Start, table: Table, is_last: bool) -> Pass:
-    fits = (state.count if state else 0) + len(table) < sample_size(table.width)
-    if state is None:
-        return _of_early(start, (_copy_of(table) if fits else table,), is_last)
-    if state.early is None:
+def _with_table(state: Pass | None, start: Start, table: Table, is_all: bool) -> Pass:
+    if state and state.early is None:
         return state.with_chunk(Chunk(table, None))
-    with silenced(UserWarning):
-        added = replace(state.with_chunk(Chunk(table, None)), early=(*state.early, _copy_of(table) if fits else table))
-    if fits and added.count < 2 * state.n_deciding:
-        return added
-    with suppress(ValueError):
-        return _of_early(start, added.early or (), is_last)
-    return replace(added, early=None)
+    early = (state and state.early) or ()
+    is_enough = sum(map(len, early)) + len(table) >= sample_size(table.width)
+    if state is None and (is_enough or is_all):
+        return _of_early(start, (table if is_enough else _copy_of(table),))
+    with silenced(UserWarning):  # the first chunk's columns serve only to refuse a bad one at once
+        state = state or _begun(start, [table], 0)
+        for _, piece in table.pieces():
+            column_sums(state.intake.read(piece), state.origin, source=table.name)
+    if is_enough:
+        return decided(replace(state, early=(*early, table)), start)
+    return replace(state, early=(*early, _copy_of(table)))
 
 # %% ../../nbs/sketch/passes.ipynb #9b5469e9
 def _read_partitions(state: Pass | None, start: Start, data: TableLike, progress: bool) -> Pass | None:

@@ -16,7 +16,7 @@ from ..core.aliases import Rows
 from .summary import Weighted
 
 # %% ../../nbs/sketch/passing_sample.ipynb #109b7671
-_FAR_SHARE = 0.125  # places in the second race, over those in the first
+_FAR_SHARE = 0.25  # places in the second race, over those in the first
 _SLACK = 1.5  # rows wait until there are so many times too many
 
 

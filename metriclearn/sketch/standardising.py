@@ -85,10 +85,13 @@ def described_only(intake: RowReader) -> np.ndarray:
     return np.arange(len(intake.are_flags)) < (0 if intake.metric is None else len(intake.names))
 
 
-def column_sums(rows: Rows, origin: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    return cluster_sums(
+def column_sums(rows: Rows, origin: np.ndarray, weights: np.ndarray | None = None, source: str = "X") -> np.ndarray:
+    sums = cluster_sums(
         rows, np.zeros(len(rows), np.int32), np.ones(len(rows)) if weights is None else weights, origin[None]
     )
+    if not np.isfinite(sums).all():
+        raise ValueError(f"{source} holds numbers so large that their squares overflow. Rescale or drop them.")
+    return sums
 
 # %% ../../nbs/sketch/standardising.ipynb #1ffabe15
 _LEAST_SIZE = 800  # frequencies; a few skewed columns or counts need more than 5kd, and structured ones cost little
@@ -136,14 +139,16 @@ def _with_late_scales(summary: Summary, unvaried: np.ndarray, rows: Rows) -> tup
     return replace(summary, recipe=replace(summary.recipe, units=units)), unvaried & (new == 0)
 
 # %% ../../nbs/sketch/standardising.ipynb #8f002b51
-_SAMPLED_ROWS = 24_000  # at least
-_ROWS_PER_CLUSTER = 400
+_SAMPLED_ROWS = (24_000, 200_000)  # the fewest and the most
+_ROWS_PER_CLUSTER = 1000
 _SAMPLED_CELLS = 2**23  # 64 MB
 FEW_ROWS = 2000
 
 
 def sample_size(width: int, k: int = 1) -> int:
-    return int(max(FEW_ROWS, 20 * k, min(_SAMPLED_CELLS // max(1, width), max(_SAMPLED_ROWS, _ROWS_PER_CLUSTER * k))))
+    return int(
+        max(FEW_ROWS, 20 * k, min(_SAMPLED_CELLS // max(1, width), np.clip(_ROWS_PER_CLUSTER * k, *_SAMPLED_ROWS)))
+    )
 
 
 @record
@@ -164,7 +169,6 @@ class Pass(Generic[_Reader]):
     past: Weighted | None = None  # what stands for the rows from before the model was stored
     reference: np.ndarray | None = None  # the sums of the rows that decided the columns
     early: tuple[Table, ...] | None = None  # all the rows as they came, while more may yet decide otherwise
-    n_deciding: int = 0  # of those
 
     @classmethod
     def of(cls, intake: _Reader, plan: Plan, rows: Rows, n_expected: float) -> Self:
@@ -194,7 +198,7 @@ class Pass(Generic[_Reader]):
         return self._in_units_of(kept.rows)._with_sketch_of(kept.rows)
 
     def stored(self) -> Self:
-        return replace(self.settled(), sample=None, past=None, reference=None, early=None, n_deciding=0)
+        return replace(self.settled(), sample=None, past=None, reference=None, early=None)
 
     def blank(self) -> Self:
         """With no rows, and with units that stay as they are, so that what it reads can be added or compared."""
@@ -241,10 +245,11 @@ class Pass(Generic[_Reader]):
         if self.sample and not self.summary and self.count + len(rows) > self.sample.places:
             state = self.settled() if self.count else self._in_units_of(rows)
         sums = reduce(
-            np.add, parallel_map(lambda some: column_sums(rows[some], self.origin), blocks(len(rows), BLOCK_ROWS))
+            np.add,
+            parallel_map(
+                lambda some: column_sums(rows[some], self.origin, source=source), blocks(len(rows), BLOCK_ROWS)
+            ),
         )
-        if not np.isfinite(sums).all():
-            raise ValueError(f"{source} holds numbers so large that their squares overflow. Rescale or drop them.")
         if self.sample is not None:
             around = sums + (self.sums if self.reference is None else self.reference)
             centre = self.origin + means_and_variances(around)[0][0]

@@ -60,11 +60,8 @@ def _joined_columns(tables: list[Table]) -> list[Cells]:
 def _guessed(table: Table, columns: list[Cells], column_types: ColumnTypes) -> Encoder:
     declared = declared_types(column_types, table)
     is_numeric = not declared and all(cells.kind == "float" for cells in columns)
-    some = (
-        np.array([cells.values[: min(_EMBEDDING_ROWS, min(map(len, columns)))] for cells in columns], float).T
-        if is_numeric
-        else None
-    )
+    n_rows = min(_EMBEDDING_ROWS, *map(len, columns))
+    some = np.array([cells.values[:n_rows] for cells in columns], float).T if is_numeric else None
     if some is not None and np.isfinite(some).all() and is_embedding(some):
         return replace(
             Encoder.from_columns(columns, [Number.as_it_is(str(cells.label)) for cells in columns]), embedding=True
