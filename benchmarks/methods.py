@@ -6,6 +6,7 @@ Imports are inside the functions, since this file runs in two environments.
 import pickle
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -312,18 +313,18 @@ def _saved_kb(saveable):
         return Path(folder, "saved.npz").stat().st_size / 1000
 
 
-def auto_cluster(X, k, standardize, seed):
+def auto_cluster(X, k, standardize, seed, once=True):
     from metriclearn import AutoCluster
 
-    model = AutoCluster(k, standardize=standardize, progress=False, random_state=seed).fit(_chunks(X))
-    return {"centres": model.cluster_centers_, "kept_kb": _saved_kb(model)}
+    model = AutoCluster(k, standardize=standardize, progress=False, random_state=seed).fit(_chunks(X) if once else X)
+    return {"centres": model.cluster_centers_, "kept_kb": partial(_saved_kb, model)}
 
 
 def plain_sketch(X, k, seed):
     from metriclearn import CompressiveKMeans
 
     model = CompressiveKMeans(k, outliers=0, progress=False, random_state=seed).fit(_chunks(X))
-    return {"centres": model.cluster_centers_, "kept_kb": _saved_kb(model.sketch_)}
+    return {"centres": model.cluster_centers_, "kept_kb": partial(_saved_kb, model.sketch_)}
 
 
 def sample_k_means(X, k, seed):

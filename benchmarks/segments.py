@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
 FLIGHT_COLUMNS = ["dep_delay", "arr_delay", "air_time", "distance", "sched_dep_time"]
-SEEDS = 5
+SEEDS = 3
 PRIVATE_REPEATS = 7
 
 
@@ -38,6 +38,22 @@ def _tables(folder: Folder) -> Iterator[tuple[str, np.ndarray, int, bool]]:
         yield "shuttle", folder.load("shuttle")[0], 10, False
     X, y = blobs(2_000_000, k=8, d=6, spread=3)
     yield "generated, sorted", X[np.argsort(y)], 8, False
+    rng = np.random.default_rng(1)
+    yield (
+        "a map",
+        30 * rng.normal(size=(40, 2))[rng.integers(40, size=200_000)] + rng.normal(size=(200_000, 2)),
+        40,
+        False,
+    )
+    districts = np.repeat(rng.uniform(-90, 90, (4, 2)), 3, 0) + rng.normal(0, 0.5, (12, 2))
+    yield (
+        "districts, sorted",
+        districts[np.sort(rng.integers(12, size=200_000))] + rng.normal(0, 0.03, (200_000, 2)),
+        12,
+        False,
+    )
+    if folder.has("skin"):
+        yield "colours", folder.load("skin")[0], 64, False
     if folder.has("banking77"):
         yield "banking77", folder.load("banking77")[0], 16, False
         yield "banking77, 77 clusters", folder.load("banking77")[0], 77, False
@@ -52,17 +68,18 @@ def streams(folder: Folder, peer) -> Iterator[dict]:
         best = _best_error(X, k)
         methods = {
             "AutoCluster": partial(measure, "auto_cluster", X=raw, standardize=standardise),
+            "AutoCluster, a table": partial(measure, "auto_cluster", X=raw, standardize=standardise, once=False),
             "plain sketch": partial(measure, "plain_sketch", X=X),
             "sample of 10,000": partial(measure, "sample_k_means", X=X),
             "MiniBatchKMeans": partial(measure, "mini_batch_stream", X=X),
             "faiss": partial(peer, "faiss_k_means", X=X),
             "KMeans": partial(measure, "all_rows_k_means", X=X),
         }
-        if X.shape[1] > 100:
-            del methods["plain sketch"]  # 5kd frequencies of d columns would take hours to decode
+        if X.shape[1] * k > 150:
+            del methods["plain sketch"]  # 5kd frequencies are then slow to decode
         for method, run in methods.items():
-            runs = [run(k=k, seed=seed) for seed in range(1 if k > 50 else SEEDS)]
-            unit = scales if method == "AutoCluster" else 1
+            runs = [run(k=k, seed=seed, repeats=3) for seed in range(SEEDS if method != "KMeans" else 1)]
+            unit = scales if method.startswith("AutoCluster") else 1
             errors = [judge.squared_error(X, each["centres"] / unit) / best for each in runs]
             yield {
                 "case": case,

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
+from itertools import count
 
 import duckdb
 import numpy as np
@@ -14,6 +15,7 @@ from metriclearn import RCA, AutoCluster, AutoMetric, ColumnWarning, MetricClass
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are too few labels")
 y = np.arange(40) % 2
+IDS = count()
 PLAIN = dict(zip("ab", np.random.default_rng(0).normal(size=(2, 40)) + 4 * y, strict=True))
 VALUES = np.random.default_rng(1).integers(1, 6, 40).tolist()
 
@@ -54,7 +56,7 @@ OTHERS = {
     "ragged lists": pandas(lambda value: [[value], [2, 3]]),
     "Null": polars(lambda value: None),
     "map": arrow(lambda value: [("x", value)], pa.map_(pa.string(), pa.int64())),
-    "string_view": arrow(lambda value: "same", pa.string_view()),
+    "string_view": arrow(lambda value: f"A{next(IDS):05}", pa.string_view()),
     "Interval": pandas(lambda value: pd.Interval(0, value)),
     "complex": pandas(complex),
 }

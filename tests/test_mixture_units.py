@@ -154,7 +154,7 @@ def test_a_value_that_overflows_only_in_other_units_is_taken():
 
 @pytest.mark.parametrize("settings", [{}, {"scale": 1e4}])
 def test_the_sketch_is_an_ordinary_one_in_the_datas_units(settings):
-    model = mixture(**settings).fit(X)
+    model = mixture(outliers=200, **settings).fit(X)
     own, ordinary = model.sketch_, Sketch(200, outliers=200, **settings).update(X)
     for name in ("mean", "covariance", "bounds", "far_rows", "frequencies", "values"):
         np.testing.assert_array_equal(getattr(own, name), getattr(ordinary, name))

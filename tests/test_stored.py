@@ -56,7 +56,7 @@ def test_an_estimator_of_0c437b2_answers_prints_saves_and_goes_on(name, tmp_path
 
 def test_what_a_stream_has_seen_is_kept():
     clusters = stored(second, "AutoCluster")[0].partial_fit(second.HOLED)
-    assert (clusters.n_skipped_, clusters.sketch_.count, len(clusters.sketch_.far_rows)) == (48, 4752, 5)
+    assert (clusters.n_skipped_, clusters.sketch_.count, len(clusters.sketch_.far_rows)) == (24, 4776, 5)
     means = stored(second, "CompressiveKMeans")[0]
     before = means.cluster_centers_
     np.testing.assert_allclose(means.partial_fit(second.LONG[:60]).cluster_centers_, before, atol=0.2)

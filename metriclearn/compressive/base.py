@@ -28,7 +28,7 @@ from ..core.warning_filters import silenced
 from ..decoding.decoder import synthetic_samples
 from ..decoding.diagnostics import N_OUTLIERS, warn_if_unreliable
 from ..decoding.lloyd import Proxy, matching_order
-from ..sketch.outliers import with_centres_for_rows, without_rows
+from ..sketch.outliers import folded, trimmed, with_centres_for_rows, with_no_spare_places, would_blur
 from ..sketch.recipe import ample_size
 from ..sketch.sketching import Sketch, summary_of, with_each_summary
 from ..sketch.standard_copy import change_of_units
@@ -59,6 +59,7 @@ def _require_same_space(summary: Summary, own: Summary) -> None:
 
 # %% ../../nbs/compressive/base.ipynb #82f1f625
 _Model = TypeVar("_Model")
+_FEW_IN_THE_BULK = 10  # rows
 _NOT_OF_THE_MODEL = ("metric", "n_jobs", "progress")  # the sketch holds the first, and the others change no result
 
 
@@ -86,6 +87,7 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
     _centres_of: Callable[[_Model], Rows]
     _labels_of: Callable[[_Model, Rows], np.ndarray]
     _reordered: Callable[[_Model, np.ndarray], _Model]
+    _shifted: Callable[[_Model, np.ndarray], _Model]  # a copy
     _settings: dict[str, Any]  # as they were when the sketch last changed
     _left_by_decoding: ClassVar[tuple[str, ...]] = ()  # attributes, besides the model, that a decoding sets
     _last_centres: Rows | None = None  # of the last decoding, and not relative to the origin, which moves
@@ -128,18 +130,35 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
     @property
     def sketch_(self) -> Sketch:
         check_is_fitted(self, "_sketch")
-        return with_each_summary(self._sketch, without_rows) if self._in_passing else self._sketch
+        if not self._in_passing:
+            return self._sketch
+        with lock_of(self):
+            sketch = (
+                self._without_rows()["_sketch"]
+                if would_blur(self._memory())
+                else with_each_summary(self._sketch, lambda each: folded(trimmed(each)))
+            )
+        return with_each_summary(sketch, with_no_spare_places)
 
     def __getstate__(self) -> object:
         """The model is decoded while the outliers are still there."""
         with lock_of(self):
             stored = copy.copy(self)
             if self._in_passing:
-                centres = np.empty((0, 0))
-                with suppress(ValueError), silenced(UserWarning):  # too few rows, for now
-                    centres = stored._centres_of(stored._decoded()) + stored._origin
-                stored._sketch = with_each_summary(self._sketch, partial(_without_outliers, centres))
+                stored.__dict__.update(self._without_rows())
         return Estimator.__getstate__(stored)
+
+    def _without_rows(self) -> dict[str, Any]:
+        """The attributes that a pickle must have otherwise."""
+        changed: dict[str, Any] = {}
+        centres = np.empty((0, 0))
+        with suppress(ValueError), silenced(UserWarning):  # too few rows, for now
+            model = self._decoded()
+            centres = self._centres_of(model) + self._origin
+            if self._memory().require_rows().count < _FEW_IN_THE_BULK:  # their mean is the origin, and may be a row
+                origin = np.median(centres, axis=0)
+                changed = {"_origin": origin, "_model": self._shifted(model, self._origin - origin), "_trail": None}
+        return {**changed, "_sketch": with_each_summary(self._sketch, partial(_without_outliers, centres))}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_sketch")

@@ -188,6 +188,11 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     def _labels_of(self, model: GaussianMixture, rows: Rows) -> np.ndarray:
         return model.predict(rows)
 
+    def _shifted(self, model: GaussianMixture, step: np.ndarray) -> GaussianMixture:
+        model = copy.copy(model)
+        model.means_ = model.means_ + step
+        return model
+
     def _reordered(self, model: GaussianMixture, order: np.ndarray) -> GaussianMixture:
         shapes = () if model.covariance_type == "tied" else ("covariances_", "precisions_", "precisions_cholesky_")
         for name in ("weights_", "means_", *shapes):
@@ -227,6 +232,10 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
         return Proxy.of(summary, with_thin_axes(rows, summary, seed) if use in ("full", "tied") else rows)
 
     def _decode(self, summary: Summary, k: int, seed: int) -> GaussianMixture:
+        mixture = self._mixture(summary, k, seed)
+        return self._reordered(mixture, np.argsort(-mixture.weights_, kind="stable"))
+
+    def _mixture(self, summary: Summary, k: int, seed: int) -> GaussianMixture:
         kind = self.covariance_type
         if self.solver == "clomp":
             found = clomp(

@@ -191,6 +191,9 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     def _labels_of(self, model: _Centres, rows: Rows) -> np.ndarray:
         return model.nearest(rows)
 
+    def _shifted(self, model: _Centres, step: np.ndarray) -> _Centres:
+        return model._replace(centres=model.centres + step)
+
     def _reordered(self, model: _Centres, order: np.ndarray) -> _Centres:
         return model._replace(centres=model.centres[order])
 

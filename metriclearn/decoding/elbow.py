@@ -40,14 +40,14 @@ class Elbow:
     errors: np.ndarray
 
     @classmethod
-    def of(cls, proxy: Proxy, most: int, n_rows: int, seed: int) -> Self:
-        """To choose at `most` so many clusters."""
+    def of(cls, proxy: Proxy, most: int, n_rows: int, seed: int, unseen: float = 0) -> Self:
+        """To choose at `most` so many clusters. `unseen` is the variance that the proxy does not show."""
         most = min(most, max(2, n_rows // _ROWS_PER_CLUSTER))
-        part, lacking = proxy.thinned(enough_rows(most)).narrowed()
-        lacking += _UNRESOLVED * replace(part, rows=part.drawn, shares=part.shares[: part.n_drawn]).error(
+        part, lacking = proxy.thinned(enough_rows(most)).on_few_axes(most)
+        lacking += unseen + _UNRESOLVED * replace(part, rows=part.drawn, shares=part.shares[: part.n_drawn]).error(
             np.zeros(part.n_drawn, int), 1
         )
-        n_tried = min(most + _BEYOND, n_rows - 1)
+        n_tried = min(most + _BEYOND, n_rows - 1, len(proxy.rows))
         errors = np.full(most + _BEYOND, np.inf)
         errors[:n_tried] = lacking + errors_by_count(part, n_tried, seed)
         if not 0 < errors[0] < np.inf:  # the rows are all one point

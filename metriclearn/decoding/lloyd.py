@@ -7,7 +7,6 @@ __all__ = ['STARTS', 'ROUGH_STARTS', 'Proxy', 'drawn_in', 'finishing_rows', 'k_m
 
 # %% ../../nbs/decoding/lloyd.ipynb #b80e6fef
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -24,6 +23,7 @@ from ..sketch.wide import leading_axes
 
 # %% ../../nbs/decoding/lloyd.ipynb #ccacb5d8
 _AXES = 48
+_ROWS_PER_AXIS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +72,16 @@ class Proxy:
         """The mean squared distance of a row from the mean of its cluster."""
         return float(cluster_sums(self.rows, labels, self.shares, self.means(labels, k))[2].sum())
 
-    def narrowed(self) -> tuple[Self, float]:
+    def on_few_axes(self, k: int) -> tuple[Self, float]:
         """On a few leading axes if the rows are wide, and the mean square that the samples lose by it.
 
-        One more column says how far an outlier lies outside them.
+        Few rows get fewer, down to one for each of k clusters, since the rest are noise in which k-means sticks. One more
+        column says how far an outlier lies outside them.
         """
-        if self.rows.shape[1] <= 2 * _AXES or self.n_drawn <= _AXES:
+        if self.rows.shape[1] <= 2 * _AXES or self.n_drawn <= k:
             return self, 0.0
         rows = np.nan_to_num(self.rows) if np.isnan(self.rows.sum()) else self.rows
-        inside = rows @ leading_axes(rows[: self.n_drawn], _AXES).T
+        inside = rows @ leading_axes(rows[: self.n_drawn], min(_AXES, max(k, self.n_drawn // _ROWS_PER_AXIS))).T
         outside = np.maximum(row_norms(rows, squared=True) - row_norms(inside, squared=True), 0)
         lost = float(self.shares[: self.n_drawn] @ outside[: self.n_drawn])
         outside = np.maximum(outside - outside[: self.n_drawn].max(), 0)
@@ -183,6 +184,9 @@ _SEARCHED = 2  # times fewer rows than judge the search
 _GAIN = 1e-3  # of the error; a breath that gains less has only moved among equals
 _FINISHING_ROWS = 3000  # for each cluster, which place a centre to within 2% of its width,
 _MOST_FINISHING_ROWS = 60_000  # but with many clusters, more than this cost more time than the rest together
+_QUICK = 2**17  # numbers; wide rows with more get one start
+_STICKY = 5e-3  # of the error, that new centres must gain over earlier ones
+_TIE = 1e-6  # of the error; rounding must not choose among equal results
 _ROUGH = 1e-3  # of the error, gained by a step of the search
 _SETTLED = 2e-5  # and by one of the finish
 _WIDE_SETTLED = 2e-4
@@ -203,9 +207,8 @@ def _searched(judged: Proxy, k: int, n_starts: int, seed: int) -> Rows:
         centres = few.settled(few.seeded(k, own), _ROUGH)[0]
         return judge.errors(centres)[1].sum(), centres
 
-    least, best = min(
-        parallel_map(from_a_start, rng.spawn(n_starts if k < _MANY_CLUSTERS else min(2, n_starts))), key=itemgetter(0)
-    )
+    starts = list(parallel_map(from_a_start, rng.spawn(n_starts if k < _MANY_CLUSTERS else min(2, n_starts))))
+    least, best = next(each for each in starts if each[0] <= (1 + _TIE) * min(error for error, _ in starts))
     depth = min(n_starts * (1 if k < _MANY_CLUSTERS else _DEEPER), k - 1, len(few.shares) - k)
     while depth > 0:
         more = few.settled(_with_more(few, best, depth, rng), _ROUGH)[0]
@@ -213,7 +216,7 @@ def _searched(judged: Proxy, k: int, n_starts: int, seed: int) -> Rows:
         error = judge.errors(tried)[1].sum()
         if not error < (1 - _GAIN) * least:
             depth -= 1 + depth // 5
-        if error < least:
+        if (1 + _TIE) * error < least:
             best = tried
             least = error
     return best
@@ -222,8 +225,12 @@ def _searched(judged: Proxy, k: int, n_starts: int, seed: int) -> Rows:
 def k_means(proxy: Proxy, k: int, seed: int, n_starts: int = STARTS, also_from: Rows | None = None) -> np.ndarray:
     """The cluster of each of the proxy's rows. Centres to start `also_from` are kept if they do about as well."""
     whole = drawn_in(proxy)
-    narrow, lost = whole.narrowed()
-    starts = [_searched(narrow.thinned(enough_rows(k)), k, n_starts if narrow is whole else 1, seed)]
+    narrow, lost = whole.on_few_axes(k)
+    starts = [
+        _searched(
+            narrow.thinned(enough_rows(k)), k, n_starts if narrow.rows.size < _QUICK or narrow is whole else 1, seed
+        )
+    ]
     is_single = False
     if narrow is not whole:
         starts = [whole.means(Points.of(narrow.rows).nearest(starts[0])[0], k)]
@@ -231,7 +238,7 @@ def k_means(proxy: Proxy, k: int, seed: int, n_starts: int = STARTS, also_from: 
     problem = _Problem(whole, np.float32 if is_single else np.float64)
     starts += [] if also_from is None else [also_from]
     results = [problem.settled(start, _SETTLED if narrow is whole else _WIDE_SETTLED) for start in starts]
-    return results[0 if results[0][2] < (1 - _GAIN) * results[-1][2] else -1][1]
+    return results[0 if results[0][2] < (1 - _STICKY) * results[-1][2] else -1][1]
 
 # %% ../../nbs/decoding/lloyd.ipynb #013fd58f
 def matching_order(centres: Rows, earlier: Rows) -> np.ndarray:

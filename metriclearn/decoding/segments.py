@@ -36,7 +36,6 @@ class Segments:
     shares: np.ndarray
     mean: np.ndarray  # of all the rows, from the origin
     deviations: np.ndarray
-    spreads: Rows | None = None  # each cluster's standard deviation in each column
 
     def nearest(self, rows: Rows) -> np.ndarray:
         return Points.of((rows - self.origin) * self.multipliers).nearest(self.offsets * self.multipliers)[0]
@@ -46,12 +45,10 @@ class Segments:
 
     def moved(self, sums: np.ndarray, sizes: np.ndarray) -> Self:
         """To the means that these sums give. A cluster with no value in a column stays where it is."""
-        steps, variances = means_and_variances(sums)
-        return replace(self, offsets=self.offsets + steps, shares=sizes / sizes.sum(), spreads=np.sqrt(variances))
+        return replace(self, offsets=self.offsets + means_and_variances(sums)[0], shares=sizes / sizes.sum())
 
     def taken(self, order: np.ndarray) -> Self:
-        spreads = None if self.spreads is None else self.spreads[order]
-        return replace(self, offsets=self.offsets[order], shares=self.shares[order], spreads=spreads)
+        return replace(self, offsets=self.offsets[order], shares=self.shares[order])
 
     def ordered(self, earlier: Rows | None) -> Self:
         """With the numbers of the earlier centres that they lie nearest to or, the first time, the largest first."""
@@ -93,15 +90,23 @@ def decoded(state: Pass, k: int | None, most: int, earlier: Rows | None) -> tupl
     centre = state.origin + mean
     squares = squares_from(rows, centre, multipliers)
     n_far = min(_FAR_ROWS, int(_FEW * len(rows)))
+    is_kept = squares > np.partition(squares, -n_far - 1)[-n_far - 1]
+    if state.past is not None and len(state.past.rows) <= max(k or most, _FAR_ROWS):  # old centres
+        is_kept[: len(state.past.rows)] = True
     order = np.random.default_rng(0).permutation(len(rows))  # so that a stride cannot fall in with a pattern
-    order = order[np.argsort(squares[order] > np.partition(squares, -n_far - 1)[-n_far - 1], kind="stable")]
+    order = order[np.argsort(is_kept[order], kind="stable")]
     scaled = rows[order]
     scaled -= centre
     scaled *= multipliers
-    proxy = Proxy(scaled, weights[order] / weights.sum(), len(rows) - n_far)
+    proxy = Proxy(scaled, weights[order] / weights.sum(), max(1, int(np.sum(~is_kept))))
     elbow = None
     if k is None:
-        elbow = Elbow.of(proxy, most, state.count, state.plan.seed)
+        within_old = (
+            0
+            if state.past is None
+            else max(0, state.sums[0, 0] @ (variances * multipliers**2) - weights @ squares) / state.count
+        )
+        elbow = Elbow.of(proxy, most, state.count, state.plan.seed, within_old)
         elbow.warn_if_unclear()
         k = elbow.chosen
     also_from = (earlier - centre) * multipliers if earlier is not None and len(earlier) == k else None
@@ -110,23 +115,12 @@ def decoded(state: Pass, k: int | None, most: int, earlier: Rows | None) -> tupl
     if not sizes.all() and (n_distinct := len(np.unique(first_equal_row(proxy.rows)))) < k:
         raise ValueError(f"n_clusters={k} is more than the {n_distinct} distinct row(s) of X. Ask for fewer.")
     segments = Segments(state.origin, np.tile(mean, (k, 1)), multipliers, sizes, mean, np.sqrt(variances))
-    for _ in range(2):  # the second time from within each cluster, for its spread
+    for _ in range(2):  # the second time from within each cluster, for the last digits
         segments = segments.moved(segments.sums_of(rows, labels, weights), sizes)
     _warn_if_outliers_set_a_scale(state, proxy, segments)
     return segments, elbow
 
 # %% ../../nbs/decoding/segments.ipynb #6204aded
-_CLOUD_ROWS = 100  # pairs, opposite each other
-
-
-def _clouds(segments: Segments, spreads: Rows, count: int, rng: np.random.Generator) -> Weighted:
-    k, d = spreads.shape
-    noise = rng.normal(size=(k, min(_CLOUD_ROWS, 1 + sample_size(d) // (4 * k)), d)) * spreads[:, None]
-    rows = segments.origin + segments.offsets[:, None] + np.concatenate([noise, -noise], axis=1)
-    weights = np.repeat(count * segments.shares / rows.shape[1], rows.shape[1])
-    return Weighted(rows.reshape(-1, d), weights).where(weights > 0)
-
-
 def _from_the_sketch(state: Pass, summary: Summary, k: int, progress: bool) -> Weighted:
     """Synthetic samples and any outliers, as rows of the pass."""
     assert summary.recipe.units is not None
@@ -146,13 +140,17 @@ def resumed(state: Pass, segments: Segments | None, k: int | None, progress: boo
         return state
     if state.past is not None:
         past = state.past
-    elif segments is not None and segments.spreads is not None and (k or 0) <= len(segments.shares):
-        past = _clouds(segments, segments.spreads, state.count, np.random.default_rng(state.plan.seed))
+    elif segments is not None and (k or 0) <= np.count_nonzero(segments.shares):
+        past = Weighted(segments.origin + segments.offsets, state.count * segments.shares).where(segments.shares > 0)
     else:
         assert state.summary is not None
         past = _from_the_sketch(state, state.summary, k or state.plan.most_clusters, progress)
+    past = past._replace(rows=np.where(state.sums[0] > 0, past.rows, np.nan))
     return replace(
-        state.settled(), past=past, sample=PassingSample(sample_size(len(state.origin), state.plan.most_clusters))
+        state.settled(),
+        past=past,
+        reference=state.sums,
+        sample=PassingSample(sample_size(len(state.origin), state.plan.most_clusters)),
     )
 
 # %% ../../nbs/decoding/segments.ipynb #c7e7a3a2

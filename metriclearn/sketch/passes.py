@@ -11,6 +11,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate
 from math import ceil
 from typing import Any
 
@@ -65,7 +66,7 @@ def _begun_from_all_over(start: Start, tables: list[Table]) -> Pass | None:
 def _of_early(start: Start, tables: tuple[Table, ...]) -> Pass:
     """The pass of these tables, whose first rows decide."""
     wanted = sample_size(tables[0].width)
-    ends = np.cumsum(list(map(len, tables)))
+    ends = list(accumulate(map(len, tables)))
     first = [
         each if end <= wanted else replace(each, cells=each.cells[: wanted - end])
         for each, end in zip(tables, ends, strict=True)

@@ -164,10 +164,10 @@ class Pass(Generic[_Reader]):
     n_skipped: int = 0
     summary: Summary | None = None
     unvaried: np.ndarray | None = None  # whether each scale of the sketch is still to be set
-    sketched: np.ndarray | None = None  # the columns that it has, if others came later
+    sketched: np.ndarray | None = None  # where its columns stand in a row, if flags were added since
     sample: PassingSample | None = None
     past: Weighted | None = None  # what stands for the rows from before the model was stored
-    reference: np.ndarray | None = None  # the sums of the rows that decided the columns
+    reference: np.ndarray | None = None  # the sums of those or, if there are none, of the deciding rows
     early: tuple[Table, ...] | None = None  # all the rows as they came, while more may yet decide otherwise
 
     @classmethod
@@ -222,18 +222,21 @@ class Pass(Generic[_Reader]):
 
     def with_late_codes(self) -> Self:
         """Without any fill values that came only after the columns were decided. The sample then gives those columns' moments."""
-        if self.sample is None or not self.sample.parts or self.past is not None:
+        if self.sample is None or not self.sample.parts:
             return self
-        if (intake := self.intake.with_codes(self.sample.weighted().rows)) is self.intake:
+        before, weights = self.sample.weighted()
+        if (intake := self.intake.with_codes(before)) is self.intake:
             return self
-        sample = self.sample.with_columns(intake.without_codes)
-        rows, weights = sample.weighted()
-        changed = (np.isnan(rows) != np.isnan(self.sample.weighted().rows)).any(axis=0)
+        rows = intake.without_codes(before)
+        changed = (np.isnan(rows) != np.isnan(before)).any(axis=0)
+        sums = column_sums(rows, self.origin, weights) + (
+            0 if self.past is None or self.reference is None else self.reference
+        )
         return replace(
             self,
             intake=intake,
-            sample=sample,
-            sums=np.where(changed, column_sums(rows, self.origin, weights), self.sums),
+            sample=self.sample.with_columns(intake.without_codes),
+            sums=np.where(changed, sums, self.sums),
         )
 
     def _in_units_of(self, rows: Rows) -> Self:

@@ -295,7 +295,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
         share or count, ours is "cluster share" or "cluster count".
         """
         with lock_of(self):
-            return described(*profiles_of(self), self._pass.count)
+            return described(*self._profiles(), self._pass.count)
 
     def sketch(self, X: DataLike) -> Sketch:
         """A sketch of other rows, such as one month's, read and scaled as the fit's were. The model does not change.
@@ -391,7 +391,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
                 self._decoded()
             with lock_of(self):
                 stored = copy.copy(self)
-                stored._pass = self._with_sketch().stored()
+                stored._pass = self._decided().stored()
         return Estimator.__getstate__(stored)
 
     def __sklearn_tags__(self) -> Tags:
@@ -447,7 +447,7 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
 
     def _decided(self) -> Pass[Intake]:
         """The pass, once all its rows have had their say on the columns."""
-        check_is_fitted(self, "n_skipped_")
+        check_is_fitted(self, "_pass")
         with lock_of(self), threads(self.n_jobs):
             if self._model is None:
                 self._pass = decided(self._pass, self._start).with_late_codes()
@@ -495,13 +495,17 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
         places = pd.Index(self._last_names).get_indexer(pd.Index(state.intake.names))
         return np.where(places < 0, state.origin, centres[:, places])
 
+    def _profiles(self) -> tuple[list[Profile], np.ndarray]:
+        segments, state = self._decoded_with_memory()
+        return list(profiles(state.intake, segments, _is_used(state))), segments.shares
+
     def _memory(self) -> Pass[Intake]:
         return self._pass
 
     def _entries(self) -> dict[str, Any]:
         with lock_of(self):
             segments = self._decoded()
-            state = self._with_sketch()
+            state = self._decided()
         model = {f"segments.{name}": array for name, array in vars(segments).items()}
         return {**_pass_entries(state), **model, "errors": self._elbow and self._elbow.errors}
 
@@ -512,10 +516,8 @@ class AutoCluster(ClusterMixin, DecodedOnDemand[Segments, Pass[Intake]]):
             self.standardize = state.plan.scales
         self._adopt(state)
         k, width = numbers_in(entries, "segments.offsets", None, len(state.origin)).shape
-        shapes = {"offsets": (k, width), "shares": (k,), "spreads": (k, width)}
-        names = [
-            each.name for each in fields(Segments) if each.default is not None or f"segments.{each.name}" in entries
-        ]
+        shapes = {"offsets": (k, width), "shares": (k,)}
+        names = [each.name for each in fields(Segments)]
         self._model = self._last_model = Segments(
             *(numbers_in(entries, f"segments.{name}", *shapes.get(name, (width,))) for name in names)
         )
@@ -533,7 +535,7 @@ _COLUMNS_SHOWN = 12  # in Jupyter
 
 
 def _is_used(state: Pass) -> np.ndarray:
-    """Whether each of the intake's names has had a value."""
+    """Whether each column of the centres has had a value in some row."""
     return state.sums[0, 0, : len(state.intake.names)] > 0
 
 
@@ -553,6 +555,5 @@ def _checked_scales(given: Any, intake: Intake, tables: list[Table]) -> np.ndarr
 
 
 def profiles_of(model: AutoCluster) -> tuple[list[Profile], np.ndarray]:
-    """And the clusters' shares."""
-    segments, state = model._decoded_with_memory()
-    return list(profiles(state.intake, segments, _is_used(state))), segments.shares
+    """The profile of each column, and each cluster's share of the rows."""
+    return model._profiles()

@@ -8,10 +8,10 @@ __all__ = ['Intake', 'EncodedIntake', 'intake_for', 'intake_entries', 'restored_
 # %% ../../nbs/tasks/cluster_input.ipynb #a35ca797
 import json
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,14 @@ from metriclearn.preprocessing.encoder import (
     listed_reasons,
     plain_label,
 )
-from ..preprocessing.for_clusters import column_for, likely_codes, numbers_of, with_new_levels, without_codes
+from metriclearn.preprocessing.for_clusters import (
+    column_for,
+    is_blank,
+    likely_codes,
+    numbers_of,
+    with_new_levels,
+    without_codes,
+)
 from ..preprocessing.guessing import LeftOut
 from ..preprocessing.numbers import Number
 from ..preprocessing.vectors import Vector
@@ -100,6 +107,7 @@ class Intake:
     named: bool
     encoder: Encoder
     metric: Any = None  # a fitted one
+    declared: dict[str, str] = field(default_factory=dict)  # the types that column_types gave, by name
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -138,13 +146,18 @@ class Intake:
         return np.hstack([rows, self.metric.transform(filled)])
 
     def grown(self, table: Table) -> Self:
-        """With a flag for each category that this table brings, or else the intake itself."""
-        places = [at for at, column in enumerate(self.encoder.columns) if column.type == "category"]
+        """With what this table brings: new categories, and the first values of a column. If nothing, it is the intake itself."""
+        places = [at for at, column in enumerate(self.encoder.columns) if column.type == "category" or is_blank(column)]
         if not places or self.metric is not None:
             return self
         columns = list(self.encoder.columns)
         for at, cells in zip(places, cells_of(table, np.take(self._places_in(table), places).tolist()), strict=True):
-            columns[at] = with_new_levels(columns[at], cells)
+            if not is_blank(columns[at]):
+                columns[at] = with_new_levels(columns[at], cells)
+            elif isinstance(
+                found := column_for(cells, cast(Any, self.declared.get(columns[at].name)), self.named), Column
+            ):
+                columns[at] = found
         return (
             self if columns == self.encoder.columns else replace(self, encoder=replace(self.encoder, columns=columns))
         )
@@ -232,12 +245,17 @@ def intake_for(tables: list[Table], metric: Any, column_types: ColumnTypes = Non
         return EncodedIntake(header, first.names is not None, encoder_of(metric), metric)
     columns = _joined_columns(tables)
     encoder = _guessed(first, columns, column_types) if metric is None else _used_by(metric, first, columns)
-    return Intake(header, first.names is not None, encoder, metric)
+    declared: dict[str, str] = {
+        str(header[place]): kind for place, kind in declared_types(column_types, first).items() if isinstance(kind, str)
+    }
+    return Intake(header, first.names is not None, encoder, metric, declared)
 
 
 def intake_entries(intake: Intake) -> dict[str, Any]:
     """For the metric file. An `AutoMetric` has the encoder among its own entries."""
-    header = as_json({"header": list(map(plain_label, intake.header)), "named": intake.named})
+    header = as_json(
+        {"header": list(map(plain_label, intake.header)), "named": intake.named, "declared": intake.declared}
+    )
     return {"intake": header, "encoder": None if isinstance(intake, EncodedIntake) else intake.encoder.as_json()}
 
 

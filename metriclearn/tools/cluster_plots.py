@@ -34,14 +34,10 @@ _FULL_COLOUR = 2  # standard deviations; a small far-off cluster must not bleach
 
 
 def _short(value: Any) -> str:
+    if isinstance(value, date):
+        return f"{value:%Y-%m-%d}"
     if not isinstance(value, float):
-        return (
-            f"{value:%Y-%m-%d}"
-            if isinstance(value, date)
-            else str(value)
-            if len(str(value)) <= _LONGEST
-            else str(value)[: _LONGEST - 1] + "…"
-        )
+        return str(value) if len(str(value)) <= _LONGEST else str(value)[: _LONGEST - 1] + "…"
     if 0 < abs(value) < 1e-3 or abs(value) >= 1e7:
         return f"{value:.2g}"
     if abs(value) >= 100:

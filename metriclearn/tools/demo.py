@@ -94,6 +94,8 @@ def compile_kernels() -> None:
         Sketch(8, outliers=1, structured=structured, progress=False).update(np.eye(3))
     Sketch(8, progress=False).update(np.eye(20))  # wide rows have kernels of their own
     CompressiveKMeans(1, outliers=0, n_init=1, progress=False).fit(np.eye(3))
+    for width in (3, 200):
+        AutoCluster(2, standardize=False, progress=False).fit(np.random.default_rng(0).normal(size=(30, width)))
 
 # %% ../../nbs/tools/demo.ipynb #b5df042c
 def chunks(n_rows: int, k: int = 10, d: int = 10) -> Iterator[np.ndarray]:
