@@ -52,7 +52,7 @@ class ColumnWarning(DataWarning):
     >>> import warnings
     >>> import pandas as pd
     >>> with warnings.catch_warnings(action="ignore", category=ColumnWarning):
-    ...     model = AutoCluster(2).fit(pd.DataFrame({"km": [1, 2, 9], "town": ["Ayr", "Ayr", "Bath"]}))
+    ...     model = AutoCluster(2).fit(pd.DataFrame({"km": [1, 2, 9], "trip_id": [7, 8, 9]}))
     """
 
 

@@ -43,7 +43,7 @@ class Elbow:
     def of(cls, proxy: Proxy, most: int, n_rows: int, seed: int, unseen: float = 0) -> Self:
         """To choose at `most` so many clusters. `unseen` is the variance that the proxy does not show."""
         most = min(most, max(2, n_rows // _ROWS_PER_CLUSTER))
-        part, lacking = proxy.thinned(enough_rows(most)).on_few_axes(most)
+        part, lacking = proxy.thinned(enough_rows(most) // 3).on_few_axes(most)
         lacking += unseen + _UNRESOLVED * replace(part, rows=part.drawn, shares=part.shares[: part.n_drawn]).error(
             np.zeros(part.n_drawn, int), 1
         )

@@ -15,7 +15,7 @@ from ..core.aliases import FittedMetric, Rows
 from ..core.estimators import fitted_names
 from ..core.moments import Moments
 from ..core.pickles import record
-from ..core.runtime import BLOCK_ROWS, blocks
+from ..core.runtime import BLOCK_ROWS, blocks, parallel_map
 from ..core.tables import Names
 from ..geometry.fourier import fourier_sums
 from .frequency_grid import grid_frequencies
@@ -47,6 +47,12 @@ def joined(*parts: Weighted | None) -> Weighted:
     return Weighted(*map(np.concatenate, zip(*filter(None, parts), strict=True)))
 
 # %% ../../nbs/sketch/summary.ipynb #35123b9d
+def _in_units(X: Rows, origin: np.ndarray, scales: np.ndarray) -> Rows:
+    Z = np.empty(X.shape)
+    list(parallel_map(lambda rows: np.divide(X[rows] - origin, scales, out=Z[rows]), blocks(len(X), BLOCK_ROWS // 4)))
+    return Z
+
+
 @record
 @dataclass(frozen=True, eq=False)
 class Summary:
@@ -111,5 +117,5 @@ class Summary:
         """Raw rows in the coordinates that are sketched."""
         if self.recipe.units is not None:
             origin, scales = self.recipe.units
-            X = (X - origin) / scales
+            X = _in_units(X, origin, scales)
         return X if self.recipe.metric is None else X @ self.recipe.metric.T

@@ -7,7 +7,7 @@ __all__ = ['Intake', 'EncodedIntake', 'intake_for', 'intake_entries', 'restored_
 
 # %% ../../nbs/tasks/cluster_input.ipynb #a35ca797
 import json
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, compress, pairwise
@@ -36,14 +36,17 @@ from metriclearn.preprocessing.encoder import (
 )
 from metriclearn.preprocessing.for_clusters import (
     column_for,
+    is_beyond,
     is_blank,
     likely_codes,
+    may_hold_codes,
     numbers_of,
     with_new_levels,
     without_codes,
 )
 from ..preprocessing.guessing import LeftOut
 from ..preprocessing.numbers import Number
+from ..preprocessing.scales import Scale
 from ..preprocessing.vectors import Vector
 from .auto_metric import AutoMetric, encoded_and_mapped, encoder_of
 
@@ -167,7 +170,7 @@ class Intake:
         if self.metric is not None or self.encoder.embedding:
             return self
         columns = list(self.encoder.columns)
-        for at, column, place in self._beyond_their_range(rows):
+        for at, column, place in self._beyond_their_range(rows, is_beyond):
             values = rows[np.isfinite(rows[:, place]), place]
             if codes := likely_codes(values):
                 real = values[~np.isin(values, codes)]
@@ -184,19 +187,19 @@ class Intake:
     def without_codes(self, rows: Rows) -> Rows:
         """For a table of plain numbers, or rows that were read before a code was known. They are copied only if they change."""
         changed = rows
-        for _, column, place in self._beyond_their_range(rows):
+        for _, column, place in self._beyond_their_range(rows, may_hold_codes):
             if np.isnan(values := without_codes(rows[:, place].copy(), column.scale)).any():
                 changed = rows.copy() if changed is rows else changed
                 changed[:, place] = values
         return changed
 
-    def _beyond_their_range(self, rows: Rows) -> Iterator[tuple[int, Number, int]]:
-        """The columns of numbers that have values which the deciding rows did not, each with its number and its place in a row."""
+    def _beyond_their_range(
+        self, rows: Rows, test: Callable[[Scale, float, float], bool]
+    ) -> Iterator[tuple[int, Number, int]]:
+        """The columns of numbers whose least and greatest values pass the test, each with its number and its place in a row."""
         low, high = ranges_of(rows).tolist()
         for at, (column, part) in enumerate(zip(self.encoder.columns, self.parts, strict=True)):
-            if isinstance(column, Number) and (
-                low[part.start] < column.scale.real[0] or high[part.start] > column.scale.real[1]
-            ):
+            if isinstance(column, Number) and test(column.scale, low[part.start], high[part.start]):
                 yield at, column, part.start
 
     def _places_in(self, table: Table) -> list[int]:
