@@ -48,7 +48,7 @@ def _frequencies_suit(summary: Summary) -> bool:
     return bool(low < _COARSE and high > _FINE)
 
 # %% ../../nbs/decoding/diagnostics.ipynb #4fc811cf
-def warn_if_unreliable(summary: Summary, k: int) -> None:
+def warn_if_unreliable(summary: Summary, k: int, minds_tails: bool = True) -> None:
     """Warn of whatever makes k clusters from this sketch unreliable."""
     if summary.outliers and not summary.require_rows().scale:
         return  # every row is known exactly
@@ -65,7 +65,7 @@ def warn_if_unreliable(summary: Summary, k: int) -> None:
             "The noise that keeps this release private is large beside its rows, so clusters from it are unreliable. "
             "Add releases of more rows, or next time use a larger epsilon or a smaller size."
         )
-    elif k > 1 and _has_tails(summary):
+    elif k > 1 and minds_tails and _has_tails(summary):
         more = max(N_OUTLIERS, 10 * summary.recipe.outliers)
         warn(
             f"The rows have heavy tails (kurtosis {moments.kurtosis:.0f}, where a Gaussian has at most 3), so clusters from "

@@ -178,6 +178,6 @@ def shares_in(summary: Summary, segments: Segments, state: Pass, progress: bool)
             DataWarning,
         )
     else:
-        warn_if_unreliable(summary, k)
+        warn_if_unreliable(summary, k, minds_tails=summary.require_rows().scale * _TOO_NARROW > 1)
     rows, weights = _from_the_sketch(state, summary, k, progress)
     return np.bincount(segments.nearest(rows), weights, k) / summary.count

@@ -19,7 +19,7 @@ from ..core.reporting import DataWarning, warn
 from ..core.saving import as_json
 from ..core.warning_filters import filters_kept
 from .choice import lead
-from .folds import FEWEST_TO_HOLD_OUT, INDEPENDENT, Dependence
+from .folds import FEWEST_TO_HOLD_OUT, Dependence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +33,9 @@ def _frame(
 
     frame = pd.DataFrame.from_dict(dict(rows), orient="index").rename_axis("candidate")
     frame.attrs.update(measure=measure, held_out=held_out)
-    frame.columns.name = f"{measure}; held out: {held_out}" if held_out not in (None, INDEPENDENT.held_out) else measure
+    frame.columns.name = (
+        f"{measure}; held out: {held_out}" if held_out and not held_out.endswith("at random") else measure
+    )
     return frame
 
 

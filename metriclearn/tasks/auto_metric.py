@@ -42,6 +42,7 @@ from metriclearn.model_selection.reports import (
     warn_of_guessing,
 )
 from ..preprocessing.encoder import ColumnTypes, Encoder, columns_html
+from ..preprocessing.guessing import ID
 from ..preprocessing.leaks import warn_of_leaks
 from ..preprocessing.panels import NAMES_GROUPS
 from ..preprocessing.wide_sparse import encoder_of_axes, fit_reduction, is_wide_and_sparse, reduced
@@ -58,6 +59,7 @@ from .dependence import Groups, Reading, Told, dependence_of
 _MOST_TRIED = 3000  # rows; they show a lead of about a hundredth in R²
 _WIDE = 200  # columns; past that, a fit is so much slower that half as many rows are tried
 _FEW_ROWS = 1000
+_ROWS_FOR_A_LEVEL = 4  # of a second id
 _FOLDS = 3
 _FOLDS_IF_FEW = 5
 
@@ -107,7 +109,7 @@ def _choose(trial: Trial, encoder: Encoder, progress: bool) -> tuple[Candidate, 
     if by_chance is not None and not winner([by_chance, *scores.values()], groups):
         warn_of_guessing("no metric", trial.dependence)
     held_out = (
-        "rows, with their pairs or triplets"
+        "pairs or triplets at random"
         if trial.folds[0].hidden and trial.dependence.groups is None
         else trial.dependence.held_out
     )
@@ -333,7 +335,7 @@ class AutoMetric(Metric):
         lost = {
             cells.label: "category"
             for cells in other_ids
-            if self._encoder.dropped.get(cells.label, "").startswith("it is an id")
+            if self._encoder.dropped.get(cells.label) == ID.reason and np.median(cells.counts) >= _ROWS_FOR_A_LEVEL
         }
         if lost:
             return self._read(sample, told, {**(column_types or {}), **lost})
