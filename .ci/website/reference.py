@@ -150,4 +150,11 @@ def add_to_search(path: Path) -> None:
             )
     sections = json.loads(path.read_text(encoding="utf-8"))
     others = [each for each in sections if not re.match(r"reference/.*#(parameters|attributes|methods-)", each["href"])]
-    path.write_text(json.dumps([*parts, *others]), encoding="utf-8")
+    # Only the first results are shown, so the top of a page goes before its many parts.
+    tops = [each for each in others if re.fullmatch(r"reference/\w+\.html", each["href"])]
+    entries = [
+        *({**top, "section": top["title"]} for top in tops),
+        *parts,
+        *(each for each in others if each not in tops),
+    ]
+    path.write_text(json.dumps(entries), encoding="utf-8")

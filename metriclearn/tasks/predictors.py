@@ -128,6 +128,11 @@ def _has_plain_columns(metric: Any) -> bool:
     return not encoder_of(metric).embedding and len(encoder_of(metric).names) <= WIDEST_PROCESS
 
 
+def _just_past(times: np.ndarray) -> float:
+    """So that the latest row, rounded, is not later than itself."""
+    return float(times.max() + 1e-4 * np.ptp(times))
+
+
 def _plainly(output: Output, answers: np.ndarray, _: Rows) -> np.ndarray:
     return output(answers)
 
@@ -319,7 +324,7 @@ class _Predictor(Estimator):
         self.rule_ = _best(output, held_out, examples) if len(held_out) > 1 else names[0]
         self._fitted_rule = rules[self.rule_]
         self._recogniser = self._recogniser_for(X, examples, found) if self.rule_ == "kernel" else None
-        self._last_time = later and [later.place, float(examples.Z[:, later.place].max())]
+        self._last_time = later and [later.place, _just_past(examples.Z[:, later.place])]
         self._outputs = [output] * 2
         if held_out:
             self._calibrate(output, examples, found.dependence, held_out[self.rule_], later)
