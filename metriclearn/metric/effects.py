@@ -18,7 +18,7 @@ from ..core.runtime import blocks
 from ..core.tables import open_table
 from ..core.warning_filters import silenced
 from .shares import n_pairs
-from ..preprocessing.cells import Cells, cells_of
+from ..preprocessing.cells import cells_of
 
 # %% ../../nbs/metric/effects.ipynb #8402d65d
 _MOST_EXACT = 4  # columns
@@ -49,11 +49,6 @@ def _as_pandas(X: TableLike) -> pd.DataFrame:
     return cast(pd.DataFrame, X) if hasattr(X, "iloc") else pd.DataFrame(table.cells.to_dict(as_series=False))
 
 
-def _codes(cells: Cells) -> np.ndarray:
-    """Equal for equal cells. Lists are taken to differ."""
-    return np.arange(len(cells)) if cells.kind in ("list", "other") else cells.factorised[0]
-
-
 def effects_in_pairs(
     predict: Callable[[Any, np.ndarray], np.ndarray], first: TableLike, second: TableLike
 ) -> tuple[np.ndarray, list[Hashable]]:
@@ -72,7 +67,7 @@ def effects_in_pairs(
         )
     pairs = np.arange(n_pairs(len(one), len(other)))
     ends = np.column_stack([pairs % max(1, len(one)), len(one) + pairs % max(1, len(other))])
-    codes = np.column_stack(list(map(_codes, cells_of(open_table(both)))))
+    codes = np.column_stack([cells.row_codes for cells in cells_of(open_table(both))])
     effects = np.zeros((len(pairs), both.shape[1]))
 
     def way_of(pair: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

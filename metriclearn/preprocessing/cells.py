@@ -61,6 +61,11 @@ class Cells:
     def __str__(self) -> str:
         return f"Column {self.label!r} of {self.table}"
 
+    @property
+    def row_codes(self) -> np.ndarray:
+        """Equal for equal cells. Lists are taken to differ."""
+        return np.arange(len(self)) if self.kind in ("list", "other") else self.factorised[0]
+
     @cached_property
     def factorised(self) -> tuple[np.ndarray, np.ndarray]:
         """For each row the place of its value among the distinct ones, or -1 for a null; and those values."""

@@ -139,66 +139,64 @@ def with_raw_input(tags: Tags) -> Tags:
 class AutoMetric(Metric):
     """The metric that does best on held-out rows of a raw table, or the baseline if nothing clearly beats it.
 
-        The table may hold numbers and dates as they were typed, categories, tags, names, vectors, missing values and codes
-        for them. Ids and constants are left out. The baseline is standardised columns, or cosine for an embedding; with no
-        labels, that is what you get. A sparse matrix of over 1,000 columns, such as TF-IDF, is reduced to 512 axes without a
-        dense copy, and those are taken for an embedding: a row's length is lost.
+    The table may hold numbers and dates as they were typed, categories, tags, names, vectors, missing values and codes
+    for them. Ids and constants are left out. The baseline is standardised columns, or cosine for an embedding; with no
+    labels, that is what you get. A sparse matrix of over 1,000 columns, such as TF-IDF, is reduced to 512 axes without a
+    dense copy, and those are taken for an embedding: a row's length is lost.
 
-        Parameters
-        ----------
-        goal : {"neighbors", "clusters", "search"}, default="neighbors"
-            What the metric is for: predicting from neighbours, k-means, or ranking whole classes first.
-        As usual: column_types, cv
-        n_components : int, optional
-            Keep this many dimensions. The baseline is then cut to as many principal axes.
-        new_classes : bool, default=False
-            Whether the metric will be used on classes that `y` does not have. Whole classes are then held out.
-        target : {"auto", "classes", "numbers"}, default="auto"
-            What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
-        unlabeled : number or str, optional
-            The value of `y` that means "no label", such as -1. A null always does. Those rows only inform the encoding.
-        max_rows : int or None, default=20000
-            Past this many labelled rows, learn from a sample that keeps the rare classes.
-        As usual: n_jobs, progress, random_state
+    Parameters
+    ----------
+    goal : {"neighbors", "clusters", "search"}, default="neighbors"
+        What the metric is for: predicting from neighbours, k-means, or ranking whole classes first.
+    As usual: column_types, cv
+    n_components : int, optional
+        Keep this many dimensions. The baseline is then cut to as many principal axes.
+    new_classes : bool, default=False
+        Whether the metric will be used on classes that `y` does not have. Whole classes are then held out.
+    target : {"auto", "classes", "numbers"}, default="auto"
+        What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
+    unlabeled : number or str, optional
+        The value of `y` that means "no label", such as -1. A null always does. Those rows only inform the encoding.
+    max_rows : int or None, default=20000
+        Past this many labelled rows, learn from a sample that keeps the rare classes.
+    As usual: n_jobs, progress, random_state
 
-        Attributes
-        ----------
-        report_ : pandas.DataFrame
-            Each candidate's held-out score beside the baseline's, and which was chosen. It names the score and how rows were held out.
-        feature_importances_ : ndarray of shape (n_features,)
-            How much each column bears on `y`: its share of the squared distances under `GPMetric`, whichever candidate was
-            chosen. Where that is not tried, it is the share under the chosen one. They sum to 1, and a dropped column has 0.
-        As usual: column_types_, dropped_, cleaned_
-        learner_ : fitted learner or None
-            The learner that was chosen, as fitted to the labelled rows of `encode(X)`. None if no learner was.
-        components_ : ndarray of shape (n_components, n_encoded)
-            The factor L, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
-            the rising curve that it learned.
-        target_ : {"classes", "numbers"} or None
-            What `y` was taken to hold, if it was used.
-        As usual: sample_indices_
+    Attributes
+    ----------
+    report_ : pandas.DataFrame
+        Each candidate's held-out score beside the baseline's, and which was chosen. It names the score and how rows were held out.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column bears on `y`: its share of the squared distances under `GPMetric`, whichever candidate was
+        chosen. Where that is not tried, it is the share under the chosen one. They sum to 1, and a dropped column has 0.
+    As usual: column_types_, dropped_, cleaned_
+    learner_ : fitted learner or None
+        The learner that was chosen, as fitted to the labelled rows of `encode(X)`. None if no learner was.
+    components_ : ndarray of shape (n_components, n_encoded)
+        The factor L, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
+        the rising curve that it learned.
+    target_ : {"classes", "numbers"} or None
+        What `y` was taken to hold, if it was used.
+    As usual: sample_indices_
 
-        See Also
-        --------
-        MetricClassifier, MetricRegressor : To predict under the metric.
-        compare : To score the whole choice on rows that took no part in it.
+    See Also
+    --------
+    MetricClassifier, MetricRegressor : To predict under the metric.
+    compare : To score the whole choice on rows that took no part in it.
 
-        References
-        ----------
-        Stone (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal Statistical
-        Society B 36.
+    References
+    ----------
+    Stone (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal Statistical
+    Society B 36.
 
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-
-    from metriclearn import DataWarning
-        >>> X, y = load_wine(return_X_y=True, as_frame=True)
-        >>> metric = AutoMetric().fit(X.assign(bottle=range(len(X))), y)
-        >>> list(metric.dropped_)
-        ['bottle']
-        >>> metric.search(X[:1], among=X[1:], n_neighbors=2).columns.tolist()
-        ['query', 'rank', 'row', 'distance']
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> metric = AutoMetric().fit(X.assign(bottle=range(len(X))), y)
+    >>> list(metric.dropped_)
+    ['bottle']
+    >>> metric.search(X[:1], among=X[1:], n_neighbors=2).columns.tolist()
+    ['query', 'rank', 'row', 'distance']
     """
 
     report_: pd.DataFrame

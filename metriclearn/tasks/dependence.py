@@ -137,9 +137,10 @@ def _noticed_ids(reading: Reading, columns: list[Cells], free: list[Cells]) -> l
     found = [cells for cells in id_columns(columns, encoder) if cells in free and encoder.labels != [cells.label]]
     found = [cells for cells in found if _spares_the_classes(groups_in(cells), known.labels)]
     found.sort(key=lambda cells: encoder.types.get(cells.label) == "number")  # a state's area ties with its name
-    return sorted(
-        found, key=lambda cells: -round(intraclass_correlation(centred_targets(known, 0), groups_in(cells)), 6)
-    )
+    if len(found) < 2:
+        return found
+    targets = centred_targets(known, 0)
+    return sorted(found, key=lambda cells: -round(intraclass_correlation(targets, groups_in(cells)), 6))
 
 
 def _ids(

@@ -69,7 +69,7 @@ class Training(NamedTuple):
         ):
             return self
         columns = cells_of(open_table(take_rows(self.sample.X, self.rows)))
-        codes = [np.arange(len(cells)) if cells.kind in ("list", "other") else cells.factorised[0] for cells in columns]
+        codes = [cells.row_codes for cells in columns]
         if len(np.unique(codes, axis=1).T) > _MOST_DISTINCT * len(self.rows):
             return self
         repeats = np.ceil(counts * min(1, _MOST_REPEATED / counts.sum())).astype(int)
