@@ -45,6 +45,7 @@ from .core.reporting import OutlierWarning as OutlierWarning
 if TYPE_CHECKING:
     from metriclearn.compressive.gaussian_mixture import CompressiveGaussianMixture as CompressiveGaussianMixture
     from metriclearn.compressive.k_means import CompressiveKMeans as CompressiveKMeans
+    from metriclearn.metric.query_adapter import QueryAdapter as QueryAdapter
     from metriclearn.tasks.auto_cluster import AutoCluster as AutoCluster
     from metriclearn.tasks.auto_metric import AutoMetric as AutoMetric
     from metriclearn.tasks.loading import load as load
@@ -67,6 +68,7 @@ _ON_FIRST_USE = {
     "AutoMetric": "tasks.auto_metric",
     "MetricClassifier": "tasks.predictors",
     "MetricRegressor": "tasks.predictors",
+    "QueryAdapter": "metric.query_adapter",
     "AutoCluster": "tasks.auto_cluster",
     "load": "tasks.loading",
     "CompressiveKMeans": "compressive.k_means",
@@ -106,7 +108,7 @@ register_old_paths()
 # %% ../nbs/api.ipynb #452f38d9
 __doc__ = """Learn a distance from data, and cluster more rows than fit in memory.
 
-Start with AutoMetric for a raw table, CosineAdapter for embeddings, and MetricClassifier or MetricRegressor to predict.
+Start with AutoMetric for a raw table, CosineAdapter for embeddings, QueryAdapter for retrieval, and MetricClassifier or MetricRegressor to predict.
 `compare` says whether they help, and `load` opens what `save` wrote.
 
 The learners behind them: GPMetric, RFM, NCA, LMNN and LFDA for nearest neighbours, from labels. GPMetric, RFM and MLKR from numbers. DMLEig,

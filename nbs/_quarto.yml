@@ -30,6 +30,7 @@ website:
         contents:
           - tutorials/tables.ipynb
           - tutorials/embeddings.ipynb
+          - tutorials/retrieval.ipynb
           - tutorials/prices.ipynb
           - tutorials/leakage.ipynb
           - tutorials/pairs.ipynb
@@ -47,6 +48,7 @@ website:
       - section: Results
         contents:
           - results/tasks.ipynb
+          - results/retrieval.ipynb
           - results/learners.ipynb
           - results/segments.ipynb
           - results/speed.ipynb
@@ -135,6 +137,8 @@ website:
           - supervision/comparisons.ipynb
           - supervision/skipping.ipynb
           - supervision/diagnostics.ipynb
+          - supervision/matches.ipynb
+          - supervision/relevance.ipynb
           - supervision/neighbours.ipynb
           - supervision/pair_sets.ipynb
           - supervision/partial.ipynb

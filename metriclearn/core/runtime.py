@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLOCK_ROWS', 'kernel', 'subkernel', 'thread_count', 'threads', 'all_threads', 'library_threads', 'parallel_map',
-           'blocks', 'outside_threads', 'lock_of']
+           'pool_size', 'blocks', 'outside_threads', 'lock_of']
 
 # %% ../../nbs/core/runtime.ipynb #d99eecac
 import ctypes
@@ -209,6 +209,11 @@ def parallel_map(function: Callable[[_Task], _Result], tasks: Iterable[_Task]) -
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def pool_size() -> int:
+    """How many tasks `parallel_map` runs at once, here."""
+    return 1 if (pool := _pool.get()) is None else pool.size
 
 
 BLOCK_ROWS = 16384  # enough of a long table to be worth a thread's while, and few enough to stay in its cache

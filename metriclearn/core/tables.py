@@ -10,7 +10,7 @@ __all__ = ['Names', 'is_dask', 'column_values', 'least_precision', 'Table', 'ref
 # %% ../../nbs/core/tables.ipynb #e92fb66c
 import re
 import sys
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -22,6 +22,7 @@ from typing import Any, Literal, Self, TypeGuard
 import narwhals as nw
 import numpy as np
 from narwhals.dependencies import get_pyarrow, is_pandas_like_dataframe
+from numpy.typing import DTypeLike
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -189,15 +190,13 @@ class Table:
         return tuple(map(str, self.columns)) if any(isinstance(label, str) for label in self.labels) else None
 
     @filters_kept()
-    def read(self, min_rows: int = 1, first_row: int = 0) -> Rows:
+    def read(self, min_rows: int = 1, first_row: int = 0, dtype: DTypeLike = np.float64) -> Rows:
         """All the rows, which errors count from `first_row`. They may share memory with the caller's: never write to them."""
         X = self._numbers(first_row)
         if X.dtype.kind in "biuf" and X.size and len(X) >= min_rows:  # the usual case, which has nothing to explain
-            X = np.asarray(X, np.float64)
+            X = np.asarray(X, dtype)
         else:
-            X = check_array(
-                X, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=min_rows, input_name=self.name
-            )
+            X = check_array(X, dtype=dtype, ensure_all_finite=False, ensure_min_samples=min_rows, input_name=self.name)
         if not all(parallel_map(lambda rows: np.isfinite(X[rows]).all(), blocks(len(X), 4 * BLOCK_ROWS))):
             row, column = np.argwhere(~np.isfinite(X))[0]
             fault = "NaN" if np.isnan(X[row, column]) else "infinity"
@@ -226,7 +225,9 @@ class Table:
         """The type of the cells if all are in single or half precision, and otherwise float64."""
         if not isinstance(self.cells, nw.DataFrame):
             return least_precision([self.cells.dtype])
-        first = (_to_numpy(column.head(1)) for column in self.cells.iter_columns())
+        typed = zip(self.cells.schema.items(), self.kinds, strict=True)
+        one_of_each = {dtype if kind == "number" else key: key for (key, dtype), kind in typed}.values()
+        first = (_to_numpy(self.cells.get_column(key).head(1)) for key in one_of_each)
         return least_precision([np.asarray(cell.tolist()[0] if cell.dtype == object else cell).dtype for cell in first])
 
     def place_of(self, label: Hashable, named_by: str) -> int:
@@ -243,15 +244,23 @@ class Table:
             f"{', '.join(map(repr, listed))}{' and more' * (len(labels) > _LISTED)}."
         )
 
+    def only(self, places: Sequence[int]) -> Self:
+        """A frame with just the columns at these places."""
+        if list(places) == list(range(len(self.labels))):
+            return self
+        fields: dict[str, Any] = {
+            name: tuple(getattr(self, name)[place] for place in places) for name in ("labels", "lengths", "kinds")
+        }
+        return replace(
+            self, cells=self.cells[:, list(places)] if places else self.cells.drop(self.cells.columns), **fields
+        )
+
     def split_off(self, label: Hashable) -> tuple[Self, np.ndarray]:
         """The table without one column, and the values of that column."""
         place = self.labels.index(label)
-        key = self.cells.columns[place]
-        labels = self.labels[:place] + self.labels[place + 1 :]
-        lengths = self.lengths[:place] + self.lengths[place + 1 :]
-        kinds = self.kinds[:place] + self.kinds[place + 1 :]
-        rest = replace(self, cells=self.cells.drop([key]), labels=labels, lengths=lengths, kinds=kinds)
-        return rest, column_values(self.cells.get_column(key))
+        return self.only([each for each in range(len(self.labels)) if each != place]), column_values(
+            self.cells[:, place]
+        )
 
     def _numbers(self, first_row: int) -> np.ndarray:
         if isinstance(self.cells, sparse.csr_array):

@@ -107,7 +107,8 @@ def mapped(X: Rows, L: Factor) -> Rows:
     """The rows `X @ L.T`, by blocks. A one-dimensional L stands for a diagonal matrix."""
     if L.ndim == 1:
         return X * L
-    Z = np.empty((len(X), len(L)))
+    L = L.astype(np.float32 if X.dtype == np.float32 else float, copy=False)
+    Z = np.empty((len(X), len(L)), L.dtype)
     list(parallel_map(lambda rows: np.matmul(X[rows], L.T, out=Z[rows]), blocks(len(X), _ROWS_PER_PRODUCT)))
     return Z
 

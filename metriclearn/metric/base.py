@@ -7,12 +7,13 @@ __all__ = ['Inputs', 'Metric', 'rows_in', 'coordinates_of', 'inputs_of', 'judged
 
 # %% ../../nbs/metric/base.ipynb #3214497d
 import copy
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
@@ -30,7 +31,7 @@ from ..core.tables import Table, in_memory, is_dask, open_table, without_columns
 from ..core.validation import check_count
 from ..core.warning_filters import filters_kept
 from .odds import Odds, fit_odds
-from .search import as_rows, nearest_rows
+from .search import Index, Maps, Same, as_rows, nearest_rows
 from .settings import read_sample, sample_for, settings_of
 from .shares import column_shares, n_pairs, pairs_table
 from .threshold import distances_by_kind, threshold_at
@@ -100,7 +101,7 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         among: DataLike,
         n_neighbors: int = 5,
         *,
-        same: Hashable | Sequence[Hashable] = None,
+        same: Same = None,
         before: Hashable = None,
     ) -> "pd.DataFrame":
         """The nearest rows of `among` for each query: a frame with the columns query, rank, row and distance.
@@ -112,25 +113,15 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         index that repeats, as after `pandas.concat`. A query that is among the rows finds itself first. `among` may be
         chunks or a Dask collection.
         """
-        check_is_fitted(self, "components_")
-        queries = as_rows(*in_memory(queries))
-        labels = (
-            [] if same is None else list(same) if isinstance(same, Iterable) and not isinstance(same, str) else [same]
-        )
-        sift = None
-        if labels or before is not None:
-            from metriclearn.preprocessing.filters import keys_and_times  # it brings pandas
+        return nearest_rows(_maps(self), queries, among, n_neighbors, same, before)
 
-            sift = partial(keys_and_times, queries, labels, before)
-        unused = [label for label in [*labels, before] if isinstance(label, str) and label not in fitted_names(self)]
-        with threads(settings_of(self).n_jobs):
-            return nearest_rows(
-                partial(_coordinates_without, self, unused),
-                queries,
-                among,
-                check_count(n_neighbors, "n_neighbors"),
-                sift,
-            )
+    def index(self, X: DataLike) -> Index:
+        """The rows of X, mapped once, to be searched often: `index.search(queries, n_neighbors=5, same=None, before=None)`.
+
+        It answers as `search(queries, among=X)` does, exactly. X may be chunks or a Dask collection, but its coordinates must fit
+        in memory. A later fit does not change the index. It is not a file: save the metric, and index the rows again.
+        """
+        return Index(_maps(self), X)
 
     def explain(self, first: TableLike, second: TableLike) -> "pd.DataFrame":
         """Each column's share of the distance between each row of `first` and the same row of `second`.
@@ -241,14 +232,14 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _dtype(self, table: Table) -> np.dtype:
         return np.dtype(np.float64)
 
-    def _coordinates(self, X: TableLike, exact: bool = False, first_row: int = 0) -> np.ndarray:
-        """The coordinates, mapped a run of rows at a time to save memory. With `exact`, in double precision."""
+    def _coordinates(self, X: TableLike, least: type = np.float16, first_row: int = 0) -> np.ndarray:
+        """The coordinates, mapped a run of rows at a time to save memory. Their precision is at least `least`."""
         table = self._opened(X)
         Z = np.empty((0, len(self.components_)))
         for rows, piece in table.pieces(max(_LEAST_RUN, self._run_cells // self.components_.shape[1])):
             run = self._mapped(piece, first_row + rows.start)
             if not rows.start:  # by now the columns have been checked
-                Z = np.empty((len(table), run.shape[1]), np.float64 if exact else self._dtype(table))
+                Z = np.empty((len(table), run.shape[1]), np.result_type(least, self._dtype(table)))
             Z[rows] = run
         return Z
 
@@ -333,11 +324,11 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return tags
 
 # %% ../../nbs/metric/base.ipynb #69f84a04
-def rows_in(metric: Metric, table: Table, min_rows: int = 1, first_row: int = 0) -> Rows:
+def rows_in(metric: Metric, table: Table, min_rows: int = 1, first_row: int = 0, dtype: DTypeLike = float) -> Rows:
     """The checked rows of a table, which must have the columns that `metric` was fitted to."""
     if not (len(table) or min_rows):  # an empty partition may not even show the length of its vectors
         return np.empty((0, metric.n_features_in_))
-    rows = table.read(min_rows, first_row)
+    rows = table.read(min_rows, first_row, dtype)
     check_columns(metric, table, reset=False)
     return rows
 
@@ -347,9 +338,19 @@ def coordinates_of(metric: Metric, block: TableLike, first_row: int) -> np.ndarr
     return metric._coordinates(block, first_row=first_row)
 
 
-def _coordinates_without(metric: Metric, labels: list[str], X: TableLike) -> np.ndarray:
-    has_more = labels and (fitted_names(metric) or open_table(X).width > metric.n_features_in_)
-    return metric._coordinates(without_columns(X, labels) if has_more else X, exact=True)
+def _coordinates_without(metric: Metric, X: TableLike, filters: Sequence[Hashable]) -> np.ndarray:
+    """To search by. A column that is there only for a filter is left out."""
+    names = set(fitted_names(metric))
+    unused = [label for label in dict.fromkeys(filters) if isinstance(label, str) and label not in names]
+    if unused and (names or open_table(X).width - len(unused) == metric.n_features_in_):
+        X = without_columns(X, unused)
+    return metric._coordinates(X, least=np.float32)
+
+
+def _maps(metric: Metric) -> Maps:
+    check_is_fitted(metric, "components_")
+    coordinates = partial(_coordinates_without, copy.copy(metric))
+    return Maps(coordinates, coordinates, settings_of(metric).n_jobs)
 
 
 def inputs_of(metric: Metric, X: TableLike) -> Inputs:

@@ -14,8 +14,10 @@ from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from ..core.aliases import Labels, Rows
+from ..core.warning_filters import silenced
 from ..geometry.groups import components, first_equal_row
 from ..supervision.reader import Supervision
 
@@ -156,6 +158,7 @@ def _few(splits: list[Split]) -> list[Split]:
 
 # %% ../../nbs/model_selection/folds.ipynb #835b1855
 _MANY_DISTINCT = 100  # rows; a few flags or small counts give fewer
+_TOPICS = 20
 _FOLDS_OF_ROWS = 5  # at least, where rows are hidden: half the triplets are then still taught
 
 
@@ -184,6 +187,19 @@ def _row_folds(
     return [
         _fold(known, *split) for split in (splits if dependence.splits is None else _few(splits)) if is_usable(*split)
     ]
+
+
+def _topics(X: Rows, pairs: np.ndarray, seed: int) -> Labels:
+    """A cluster for each row, which a pair's rows share unless other pairs part them."""
+    from sklearn.cluster import KMeans  # slow to import, and most learners never need it
+
+    middles = X[pairs].mean(axis=1)
+    with silenced(ConvergenceWarning):  # fewer topics will do
+        k_means = KMeans(min(_TOPICS, len(pairs) // 2), n_init=1, random_state=seed).fit(middles)
+    topics = k_means.predict(X)
+    topics[pairs[:, 1]] = k_means.labels_
+    topics[pairs[:, 0]] = topics[pairs[:, 1]]
+    return topics
 
 
 def _tuple_folds(tuples: dict[str, np.ndarray], X: Rows, n_folds: int, seed: int, groups: Labels | None) -> list[Fold]:
@@ -215,9 +231,10 @@ def held_out_folds(
         if enough and dependence.splits is not None:
             folds = [_fold(known, *split) for split in _few(dependence.splits)]
             return [fold for fold in folds if all(map(len, [*fold.taught.values(), *fold.hidden.values()]))]
-        return (
-            _tuple_folds(tuples, known.rows, dependence.n_folds or n_folds, seed, dependence.groups) if enough else []
-        )
+        groups = dependence.groups
+        if enough and new_classes and groups is None:
+            groups = _topics(known.rows, next(iter(tuples.values()))[:, :2], seed)
+        return _tuple_folds(tuples, known.rows, dependence.n_folds or n_folds, seed, groups) if enough else []
     scorable = len(y) if known.labels is None else np.sum(np.bincount(y)[y] > 1)
     return _row_folds(known, y, n_folds, new_classes, seed, dependence) if scorable >= FEWEST_TO_HOLD_OUT else []
 

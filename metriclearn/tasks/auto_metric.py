@@ -39,6 +39,7 @@ from metriclearn.model_selection.reports import (
     report_from_json,
     report_of,
     report_of_no_trial,
+    shortened_name,
     warn_of_guessing,
 )
 from ..preprocessing.encoder import ColumnTypes, Encoder, columns_html
@@ -113,7 +114,14 @@ def _choose(trial: Trial, encoder: Encoder, progress: bool) -> tuple[Candidate, 
         if trial.folds[0].hidden and trial.dependence.groups is None
         else trial.dependence.held_out
     )
-    return chosen, report_of({each.name: scores[each] for each in scores}, chosen.name, trial.measure, held_out, groups)
+    names = {each: each.name for each in scores}
+    whole = {}
+    if (n_kept := trial.settings["n_components"]) is not None and n_kept < trial.known.rows.shape[1]:
+        names |= {each: shortened_name(each.name, n_kept) for each in spaces}
+        baseline = next(iter(spaces))
+        whole[baseline.name] = replace(trial, settings={**trial.settings, "n_components": None}).scores(baseline)[:done]
+    named = whole | {names[each]: scores[each] for each in scores}
+    return chosen, report_of(named, names[chosen], trial.measure, held_out, groups)
 
 # %% ../../nbs/tasks/auto_metric.ipynb #022a0d7f
 def _one_kind_of_judgement(
@@ -150,9 +158,10 @@ class AutoMetric(Metric):
         What the metric is for: predicting from neighbours, k-means, or ranking whole classes first.
     As usual: column_types, cv
     n_components : int, optional
-        Keep this many dimensions. The baseline is then cut to as many principal axes.
+        Keep this many dimensions. A learner must then beat the baseline on as many principal axes, and `report_` shows the whole one too.
     new_classes : bool, default=False
-        Whether the metric will be used on classes that `y` does not have. Whole classes are then held out.
+        Whether the metric will be used on classes that the fit has not seen. Whole classes are then held out or,
+        with pairs or triplets, whole clusters of them.
     target : {"auto", "classes", "numbers"}, default="auto"
         What `y` holds. "auto" takes fractions, and many whole numbers that look like amounts, for numbers.
     unlabeled : number or str, optional
@@ -434,7 +443,7 @@ class AutoMetric(Metric):
         if not self._encoder.embedding:
             return np.dtype(np.float64)
         used = self._encoder.places_in(table, self._by_name(table))
-        return replace(table, cells=table.cells[:, used]).precision() if table.labels else table.precision()
+        return table.only(used).precision() if table.labels else table.precision()
 
     def _precision(self, X: DataLike) -> np.dtype:
         if not (self._encoder.embedding and is_dask(X)):

@@ -21,8 +21,9 @@ from ..core.reporting import LabelWarning, OutlierWarning
 from ..core.warning_filters import silenced
 from ..geometry.pairs import mapped
 from ..geometry.shapes import Shapes
+from ..geometry.sphere import on_sphere, sphere_inputs, spread, unit_rows
 from ..metric.base import Metric
-from ..metric.cosine_adapter import CosineAdapter, on_sphere, sphere_inputs
+from ..metric.cosine_adapter import CosineAdapter
 from ..metric.dml_eig import DMLEig
 from ..metric.gmml import GMML
 from ..metric.gp_metric import GPMetric, shapes_of
@@ -46,7 +47,7 @@ from metriclearn.model_selection.scores import (
     with_rivals,
 )
 from ..preprocessing.encoder import Encoder
-from ..solvers.cosine_adapter import principal_axes, unit_rows
+from ..solvers.cosine_adapter import principal_axes
 from ..supervision.reader import Supervision
 from ..supervision.skipping import values_as_real
 
@@ -135,9 +136,11 @@ def _unlearned(rows: Rows, n_components: int | None, spherical: bool) -> Map:
     n, d = rows.shape
     mean = np.zeros(d) if spherical else rows.mean(axis=0)
     if d <= max(n, _WIDEST_IDENTITY):
-        return Map(mean, principal_axes(rows - mean, n_components or d), spherical)
-    axes = np.linalg.svd(rows - mean, full_matrices=False)[2][:n_components]
-    return Map(mean, np.vstack([axes, np.zeros(((n_components or n) - len(axes), d))]), spherical)
+        axes = principal_axes(rows - mean, n_components or d)
+    else:
+        axes = np.linalg.svd(rows - mean, full_matrices=False)[2][:n_components]
+        axes = np.vstack([axes, np.zeros(((n_components or n) - len(axes), d))])
+    return Map(mean, spread(axes) if spherical and len(axes) < d else axes, spherical)
 
 # %% ../../nbs/tasks/candidates.ipynb #e8cac2cf
 @dataclass(frozen=True, eq=False)
