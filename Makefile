@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test coverage test-oldest lint export refresh lab docs test-site bench tasks learners segments papers install-check
+.PHONY: demo test coverage test-oldest lint export refresh lab docs test-site bench tasks retrieval learners segments papers install-check
 
 demo: $(VENV)/.runtime
 	"$(BIN)/python" -m metriclearn.tools.demo
@@ -47,6 +47,10 @@ bench: $(VENV)/.runtime .venv-peers/.ready
 # AutoMetric and the predictors beside CatBoost, skrub, xRFM and scikit-learn: `make tasks DATA=folder`.
 tasks: .venv-tasks/.ready
 	.venv-tasks/bin/python benchmarks/tasks.py $(if $(DATA),--data "$(DATA)") $(SUITES)
+
+# The adapters beside cosine and a linear adapter, and `index` beside faiss: `make retrieval DATA=folder`.
+retrieval: $(VENV)/.dev
+	"$(BIN)/python" benchmarks/retrieval.py $(if $(DATA),--data "$(DATA)") $(SUITES)
 
 # All our learners, ranked by task: `make learners DATA=folder`.
 learners: $(VENV)/.runtime

@@ -5,9 +5,12 @@ import oracles
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.preprocessing import normalize
 from tables import embeddings
 
-from metriclearn import CosineAdapter, DataWarning
+from metriclearn import AutoMetric, CosineAdapter, DataWarning
+from metriclearn.model_selection.folds import held_out_folds
+from metriclearn.supervision.reader import Supervision
 
 pytestmark = pytest.mark.filterwarnings("error::metriclearn.DataWarning")
 E, TOPICS = embeddings()
@@ -112,3 +115,61 @@ def test_a_tail_of_tiny_classes_does_not_change_what_is_held_out():
     rows, topics = embeddings(topics=3)
     topics[:8] = 3 + np.arange(8) // 2
     assert CosineAdapter().fit(rows, topics).report_["gain"].max() > 0.1
+
+
+def stacked():
+    """600 queries and then their passages, both in order of topic but with the topics in other orders."""
+    rng = np.random.default_rng(0)
+    passages = rng.normal(size=(20, 48)).repeat(30, axis=0) + 0.7 * rng.normal(size=(600, 48))
+    answers = (np.arange(600) + 200) % 600
+    queries = passages[answers] + rng.normal(size=(600, 3)) @ rng.normal(size=(3, 48)) / 2 + rng.normal(size=(600, 48))
+    return normalize(np.r_[queries, passages]), np.c_[:600, 600 + answers]
+
+
+@pytest.mark.parametrize(("slip", "message"), [(600, "taken at random"), (1, r"\+1 is added to the second")])
+def test_pairs_that_do_not_match_leave_cosine_as_it_is(slip, message):
+    rows, pairs = stacked()
+    with pytest.warns(DataWarning, match=message):
+        adapter = CosineAdapter().fit(rows, similar=pairs - [0, slip])
+    np.testing.assert_allclose(adapter.transform(rows), rows)
+
+
+def test_hard_negatives_help():
+    rows, pairs = stacked()
+
+    def first_is_right(Z):
+        return np.mean((Z[1:600:2] @ Z[600:].T).argmax(axis=1) + 600 == pairs[1::2, 1])
+
+    closeness = rows[:600] @ rows[600:].T
+    closeness[np.arange(600), pairs[:, 1] - 600] = -1
+    adapter = CosineAdapter().fit(rows, triplets=np.c_[pairs, 600 + closeness.argmax(axis=1)][::2])
+    assert first_is_right(adapter.transform(rows)) > first_is_right(rows) + 0.05
+
+
+def test_new_classes_holds_out_whole_topics_of_pairs():
+    rng = np.random.default_rng(0)
+    topics = np.arange(800) % 20
+    known = Supervision(
+        rng.normal(size=(20, 32))[topics] + rng.normal(size=(800, 32)) / 4, similar=np.c_[:400, 400:800]
+    )
+    for new_classes in (False, True):
+        fold = held_out_folds(known, 3, 0, new_classes)[0]
+        assert np.isin(topics[fold.hidden["similar"]], topics[fold.taught["similar"]]).any() != new_classes
+    reports = [CosineAdapter(new_classes=each).fit(E, **GIVEN["pairs"]).report_ for each in (False, True)]
+    assert reports[0].loc["cosine", "score"] != reports[1].loc["cosine", "score"]
+
+
+@pytest.mark.parametrize("kind", [CosineAdapter, AutoMetric])
+def test_short_vectors_are_reported_beside_the_full_cosine(kind):
+    rows, topics = embeddings(d=64)
+    full, short = (kind(n_components=n).fit(rows, topics).report_ for n in (None, 4))
+    assert short["baseline"].iloc[0] == short["score"].iloc[0] == pytest.approx(full["score"].iloc[0])
+    assert short.index[1].lower() == "cosine, on 4 principal axes"
+    assert short["score"].iloc[1] < short["score"].iloc[0]
+
+
+def test_signs_alone_keep_the_gain():
+    (rows, topics), (new, _) = (embeddings(d=64, seed=seed) for seed in (0, 1))
+    Z = CosineAdapter().fit(rows, topics).transform(new)
+    assert Z.var(axis=0).max() < 4 * Z.var(axis=0).min()
+    assert oracles.retrieval(np.sign(Z), topics)[1] > oracles.retrieval(new, topics)[1] + 0.2

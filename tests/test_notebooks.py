@@ -12,7 +12,8 @@ import metriclearn
 
 NBS = Path(__file__).parents[1] / "nbs"
 NOTEBOOKS = sorted([*NBS.glob("*.ipynb"), *NBS.glob("[!.]*/*.ipynb")])
-NEEDS_A_MODEL = NBS / "tutorials/embeddings.ipynb"  # which it downloads; tests/site runs it
+# They download a model, so tests/site runs them.
+NEED_A_MODEL = [NBS / "tutorials/embeddings.ipynb", NBS / "tutorials/retrieval.ipynb"]
 
 
 def exported_cells(path):
@@ -36,7 +37,7 @@ def run_and_show(source, name, namespace):
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
 @pytest.mark.parametrize(
-    "path", [path for path in NOTEBOOKS if path != NEEDS_A_MODEL], ids=lambda path: f"{path.parent.name}/{path.stem}"
+    "path", [path for path in NOTEBOOKS if path not in NEED_A_MODEL], ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
 def test_a_notebook_runs_and_its_checks_hold(path, monkeypatch, tmp_path):
     cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]

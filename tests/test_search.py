@@ -1,5 +1,8 @@
-"""`search` and `explain`, on every kind of metric."""
+"""`search`, `index` and `explain`, on every kind of metric."""
 
+import pickle
+
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -13,6 +16,8 @@ from sklearn.exceptions import NotFittedError
 from tables import flats
 
 from metriclearn import RCA, AutoMetric, CosineAdapter, Mahalanobis
+from metriclearn.core.runtime import threads
+from metriclearn.geometry.scans import flat, nearest_to
 
 NAMED = FRAME.set_axis([f"w{number}" for number in range(len(X))])
 
@@ -90,3 +95,41 @@ def test_bad_input(metric):
     ]:
         with pytest.raises(ValueError, match=message):
             metric.search(*arguments)
+
+
+def test_an_index_answers_as_search_does(metric):
+    table = NAMED.assign(shelf=np.arange(len(X)) % 3, day=np.arange(len(X)) % 50)
+    indexes = [metric.index(rows) for rows in (table, iter([table[:9], table[:0], table[9:]]))]
+    for n_queries in (1, 150):
+        for filters in ({"same": "shelf"}, {"before": "day"}, {"same": ["shelf"], "before": "c0"}, {}):
+            used = [*NAMED, *(label for label in ("shelf", "day") if label in str(filters))]
+            queries = table[used][-n_queries:]
+            expected = metric.search(queries, table[used], 4, **filters)
+            for index in indexes:
+                pd.testing.assert_frame_equal(index.search(queries, 4, **filters), expected, atol=1e-7)
+
+
+def test_an_index_is_not_changed_by_a_later_fit_or_by_its_rows():
+    rows = X.copy()
+    metric = RCA().fit(rows, y)
+    expected = metric.search(X[:5], among=X)
+    indexes = [metric.index(rows), metric.index(da.from_array(rows, 50))]
+    metric.fit(X[::-1], y)
+    rows[:] = 0
+    for index in [*indexes, pickle.loads(pickle.dumps(indexes[0]))]:
+        assert len(index) == len(X)
+        pd.testing.assert_frame_equal(index.search(X[:5]), expected, atol=1e-7)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.integers(0, 10**6), st.sampled_from([1, 1e-25, 1e25]), st.sampled_from([0, 1e4]), st.sampled_from("fd"))
+def test_a_flat_scan_is_brute_force_with_ties_to_the_earlier_row(seed, size, offset, precision):
+    rng = np.random.default_rng(seed)
+    n, d, k = rng.integers(1, [2000, 40, 300])
+    unit = 2.0 ** np.round(np.log2(size))
+    among, queries = ((unit * (rng.integers(3, size=(count, d)) + offset)).astype(precision) for count in (n, 600))
+    squared = cdist(queries, among, "sqeuclidean")
+    with threads(3):
+        found = nearest_to(queries, flat(among), k)
+    np.testing.assert_array_equal(found.rows, np.argsort(squared, axis=1, kind="stable")[:, :k])
+    np.testing.assert_array_equal(found.distances, np.sort(squared, axis=1)[:, :k])

@@ -456,7 +456,7 @@ def _sift(
 # %% ../../nbs/geometry/scans.ipynb #7cfd79e5
 Allowed = Callable[[slice, slice], np.ndarray]  # whether each of these queries may find each of these rows
 _BLOCK_QUERIES = 512
-_LEAST_STRIPE = 2**21  # multiplications; fewer are not worth a thread
+_LEAST_STRIPE = 2**23  # multiplications; fewer are not worth a thread
 
 
 def _by_tiles(queries: Rows, among: Flat, k: int, allowed: Allowed | None, limits: np.ndarray) -> Neighbours:

@@ -32,7 +32,7 @@ from ..geometry.scans import Flat, flat, nearest_to
 from ..geometry.sphere import lengths_of, unit_rows
 from .cosine_adapter import declared_precision, warn_of_zero_rows
 from .search import Index, Maps, Same, as_rows, nearest_rows
-from ..model_selection.choice import winner
+from ..model_selection.choice import chosen_stage, winner
 from ..model_selection.folds import FEWEST_TO_HOLD_OUT, deal_groups
 from metriclearn.model_selection.reports import (
     report_as_html,
@@ -150,6 +150,7 @@ def _held_out(groups: Labels, seed: int) -> list[np.ndarray]:
 
 # %% ../../nbs/metric/query_adapter.ipynb #d20ba638
 _STAGES = ("cosine", *(f"penalty {penalty}" for penalty in PENALTIES))
+_USUAL = _STAGES.index("penalty 10")
 _QUERIES_PER_STEP = 1024  # of the progress bar
 
 
@@ -188,7 +189,7 @@ def _choose(rankings: Iterable[Ranking], groups: Labels, held_out: str) -> tuple
         if len(tried) > 1 and winner([ranking.ndcg, tried[-2].ndcg], groups):
             break
     scores = [each.ndcg for each in tried]
-    stage = winner(scores, groups)
+    stage = chosen_stage(scores, _USUAL, groups)
     report = report_of(dict(zip(_STAGES, scores, strict=False)), _STAGES[stage], "nDCG@10", held_out, groups)
     report.insert(4, "recall", [each.recall.mean() for each in tried])
     report.insert(5, "mrr", [each.reciprocal_rank.mean() for each in tried])

@@ -6,8 +6,6 @@
 __all__ = ['mismatch']
 
 # %% ../../nbs/supervision/matches.ipynb #d12f50cf
-from itertools import product
-
 import numpy as np
 
 from ..core.aliases import Pairs, Rows
@@ -15,6 +13,7 @@ from ..core.aliases import Pairs, Rows
 # %% ../../nbs/supervision/matches.ipynb #49f71e2e
 _MOST_PAIRS = 500
 _FEWEST_PAIRS = 12
+_SHIFTS = [(0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, 1)]  # the likeliest first
 _APART = 3  # rows
 _CLEAR = 4  # standard errors
 _LARGE = 0.3  # standard deviations
@@ -27,13 +26,17 @@ def _better_shift(first: Rows, second: Rows, pairs: Pairs) -> tuple[int, int] | 
     pairs = pairs[abs(pairs[:, 0] - pairs[:, 1]) > _APART] if first is second else pairs
     if len(pairs) < _FEWEST_PAIRS:
         return None
-    gains = {shift: cosines(pairs + shift) - cosines(pairs) for shift in product((-1, 0, 1), repeat=2)}
-    shift = max(gains, key=lambda shift: gains[shift].mean())
-    gain = gains[shift]
-    return (shift[0], shift[1]) if gain.mean() > gain.std() * max(_CLEAR / np.sqrt(len(gain)), _LARGE) else None
+    moved = {shift: cosines(pairs + shift) for shift in [(0, 0), *_SHIFTS]}
+    best = max(each.mean() for each in moved.values())
+    for shift in _SHIFTS:
+        gains = [moved[shift] - moved[other] for other in [(0, 0), (-shift[0], -shift[1])]]
+        is_clear = all(gain.mean() > gain.std() * max(_CLEAR / np.sqrt(len(pairs)), _LARGE) for gain in gains)
+        if is_clear and best - moved[shift].mean() < gains[0].mean() / 10:
+            return shift
+    return None
 
 # %% ../../nbs/supervision/matches.ipynb #352464ff
-_LEAST_WINS = 0.7  # of 16 sets of text, right pairs had 0.88 or more, and those with no offset 0.56 or less
+_LEAST_WINS = 0.7  # on real text, right pairs had 0.88 or more, and those without their offset 0.56 or less
 _SYMMETRIC = 0.85
 
 

@@ -16,7 +16,6 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ..core.aliases import TableLike
-from ..core.row_labels import row_index
 from ..core.tables import Table, in_memory, open_table
 
 # %% ../../nbs/supervision/relevance.ipynb #060aefcc
@@ -42,7 +41,7 @@ def _ids(X: TableLike, side: str, name: str) -> pd.Index | None:
     for label in (f"{side}_id", f"{side}-id", "id", "_id"):
         if label in table.labels:
             return pd.Index(table.split_off(label)[1])
-    return row_index(X)
+    return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 # %% ../../nbs/supervision/relevance.ipynb #07754017
 _COLUMNS = ["query", "passage", "grade"]
@@ -106,7 +105,7 @@ def _positions(values: pd.Series, holds_ids: bool, X: TableLike, side: str, name
         wanted = _spelled(values)
         if len(twice := wanted.intersection(known[known.duplicated()])):
             raise ValueError(
-                f"Several rows of {name} have the id {twice[0]!r}, which relevant names. Keep one of each."
+                f"Several rows of {name} have the id {twice[0]!r}, which relevant names. Keep one of each or, if it holds row numbers, give it as an array."
             )
         sole = np.flatnonzero(~known.duplicated())
         places = np.append(sole, -1)[known[sole].get_indexer(wanted)]
