@@ -126,7 +126,7 @@ def stacked():
     return normalize(np.r_[queries, passages]), np.c_[:600, 600 + answers]
 
 
-@pytest.mark.parametrize(("slip", "message"), [(600, "taken at random"), (1, r"\+1 is added to the second")])
+@pytest.mark.parametrize(("slip", "message"), [(600, "taken at random"), (1, "1 more in the second")])
 def test_pairs_that_do_not_match_leave_cosine_as_it_is(slip, message):
     rows, pairs = stacked()
     with pytest.warns(DataWarning, match=message):

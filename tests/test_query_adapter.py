@@ -17,6 +17,7 @@ from sklearn.preprocessing import normalize
 
 from metriclearn import DataWarning, QueryAdapter, load
 from metriclearn.geometry.retrieval import ranking_scores
+from metriclearn.metric.query_adapter import _folds
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -85,12 +86,22 @@ def test_a_network_whose_cosines_are_all_high_gains_too():
 def test_siblings_of_a_held_out_query_do_not_flatter_the_report(siblings):
     Q, P, pairs = search_task(np.r_[np.arange(600) % 60, 60:760], wording=0, noise=2.2, d=64)
     if siblings == "copies":
-        Q[:600] = Q[np.arange(600) % 60]
+        Q[:600] = Q[np.arange(600) % 60] + 1e-6 * np.random.default_rng(0).normal(size=(600, 64))
     adapter = QueryAdapter().fit(Q, passages=P, relevant=pairs[:600])
     assert ndcg(adapter.transform(Q), P, pairs[600:]) >= ndcg(Q, P, pairs[600:]) - 0.005
     assert adapter.report_["gain"].max() < 0.02
     at_random = QueryAdapter(new_passages=False).fit(Q, passages=P, relevant=pairs[:600])
     assert (at_random.report_["gain"].max() > 0.05) == (siblings != "copies")
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_new_passages_holds_out_every_passage_of_a_query(linked):
+    rng = np.random.default_rng(0)
+    answers = np.arange(400)[:, None] % 40 * 8 + rng.permuted(np.tile(np.arange(8 + linked), (400, 1)), axis=1)[:, :4]
+    grades = csr_array((np.ones(1600), (np.arange(400).repeat(4), answers.ravel())), (400, 1500))
+    splits = _folds(Q[:400], grades, "auto", seed=0).splits
+    assert len(splits) == 5
+    assert not any(np.isin(answers[train], answers[held]).any() for train, held in splits)
 
 
 def test_grades_say_which_passage_comes_first():
@@ -113,6 +124,12 @@ FORMS = {
     "ids": (QUERIES, PASSAGES, NAMED[["passage", "query"]].assign(judge="Ann")),
     "ids as text": (QUERIES, PASSAGES, NAMED.astype(str) + " "),
     "BEIR's columns": (QUERIES, PASSAGES, NAMED.assign(score=1).set_axis(["query-id", "corpus-id", "score"], axis=1)),
+    "ids in the other order": (QUERIES, PASSAGES, NAMED.add_suffix("_id").iloc[:, ::-1]),
+    "TREC's columns": (QUERIES, PASSAGES, [(query, 0, passage, 1) for query, passage in NAMED.to_numpy()]),
+    "numbered columns": (QUERIES, PASSAGES.add_prefix("e").assign(ID=PASSAGES.index * 1.0, t=0.5).reset_index(), NAMED),
+    "records": (QUERIES, PASSAGES, NAMED.to_dict("records")),
+    "the query as the index": (QUERIES, PASSAGES, NAMED.assign(score=1).set_index("query")),
+    "bare ids": (Q, PASSAGES, np.c_[KNOWN[:, 0], NAMED["passage"]]),
     "a mapping": (QUERIES, PASSAGES, {query: [passage] for query, passage in NAMED.to_numpy()}),
     "a series": (QUERIES, PASSAGES, NAMED.set_index("query")["passage"]),
     "Polars": (QUERIES, IN_A_COLUMN, pl.from_pandas(NAMED)),
@@ -137,16 +154,17 @@ def with_row(X, value):
     [
         ({"relevant": NAMED.assign(query="q9999")}, "the query 'q9999'"),
         ({"relevant": NAMED.assign(passage=8)}, "the passage 8,"),
-        ({"relevant": [(0, 1500)]}, "1500, which is not a row number"),
+        ({"relevant": [(0, 1500)], "passages": P}, "1500, which is not a row number"),
+        ({"relevant": [(0, 7)]}, "could be ids of passages, or its row numbers"),
         ({"relevant": [(-1, 0)]}, "query -1,"),
-        ({"queries": Q}, "'q0', which is not a row number"),
+        ({"queries": Q}, r"'q0' \(and 299 more\), which is not a row number"),
         ({"passages": pd.concat([PASSAGES, PASSAGES])}, "Several rows of passages have the id"),
         ({"passages": PASSAGES.iloc[:, :20]}, "have 20 numbers, but those of queries have 32"),
         ({"passages": with_row(P, np.nan), "relevant": KNOWN}, "passages has NaN in row 7"),
         ({"passages": with_row(P, 0), "relevant": KNOWN}, "passages has only zeros in row 7"),
         ({"relevant": NAMED.assign(grade="good")}, "'good'"),
         ({"relevant": NAMED.assign(grade=0)}, "no passage with a grade above 0"),
-        ({"relevant": NAMED.assign(rating=0, round=1)}, "It has 4"),
+        ({"relevant": NAMED.assign(rank=1)}, "has the columns 'query', 'passage', 'rank'"),
         ({"relevant": []}, "empty"),
         ({"relevant": "qrels.tsv"}, "qrels.tsv"),
     ],
@@ -163,7 +181,7 @@ def test_bad_input_is_quoted_and_loses_nothing(changes, message, adapter):
     [
         (KNOWN[:5], "too few judgements"),
         (np.c_[KNOWN[:, 0], np.sort(KNOWN[:, 1])], "taken at random"),
-        (KNOWN[KNOWN[:, 1] < 1499] + 1, "-1 is added to the first and -1 is added to the second"),
+        (KNOWN[KNOWN[:, 1] < 1499] + 1, "1 less in both"),
     ],
 )
 def test_what_cannot_be_learned_from_keeps_cosine(relevant, message):
@@ -190,6 +208,8 @@ def test_a_search_is_by_cosine_to_the_passages_as_they_are(adapter):
         np.testing.assert_allclose(1 - found["distance"] ** 2 / 2, closeness.max(axis=1), atol=1e-6)
     found = adapter.index(passages).search(QUERIES[:9].assign(shelf=1), 1, same="shelf")
     assert found["row"].tolist() == PASSAGES.index[1::2][closeness[:, 1::2].argmax(axis=1)].tolist()
+    found = adapter.index(IN_A_COLUMN).search(pl.DataFrame({"query_id": ["why"], "embedding": Q[:1]}), 1)
+    assert found[["query", "row"]].to_numpy().tolist() == [["why", PASSAGES.index[closeness[0].argmax()]]]
     with pytest.raises(ValueError, match="have 5 numbers, but those of the fit have 32"):
         adapter.transform(Q[:, :5])
 

@@ -112,13 +112,13 @@ def test_an_index_answers_as_search_does(metric):
 def test_an_index_is_not_changed_by_a_later_fit_or_by_its_rows():
     rows = X.copy()
     metric = RCA().fit(rows, y)
-    expected = metric.search(X[:5], among=X)
+    expected = metric.search(X[:5], among=X, before=0)
     indexes = [metric.index(rows), metric.index(da.from_array(rows, 50))]
     metric.fit(X[::-1], y)
     rows[:] = 0
     for index in [*indexes, pickle.loads(pickle.dumps(indexes[0]))]:
         assert len(index) == len(X)
-        pd.testing.assert_frame_equal(index.search(X[:5]), expected, atol=1e-7)
+        pd.testing.assert_frame_equal(index.search(X[:5], before=0), expected, atol=1e-7)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

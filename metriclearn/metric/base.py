@@ -119,7 +119,8 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """The rows of X, mapped once, to be searched often: `index.search(queries, n_neighbors=5, same=None, before=None)`.
 
         It answers as `search(queries, among=X)` does, exactly. X may be chunks or a Dask collection, but its coordinates must fit
-        in memory. A later fit does not change the index. It is not a file: save the metric, and index the rows again.
+        in memory. Filters can name any column of X but, past 128 columns, only those with names.
+        A later fit does not change the index. It is not a file: save the metric, and index the rows again.
         """
         return Index(_maps(self), X)
 

@@ -13,27 +13,27 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.aliases import DataLike, Factor, FileName, Labels, Rows, SeedLike, TableLike
+from ..core.aliases import DataLike, Factor, FileName, Labels, Pairs, Rows, SeedLike, TableLike
 from ..core.archives import Entries
 from ..core.estimators import Estimator, all_or_nothing
-from ..core.lazy import row_by_row
+from ..core.lazy import declared_precision, row_by_row
 from ..core.memory import require_memory
 from ..core.reporting import DataWarning, progress_bar, warn
 from ..core.runtime import blocks, parallel_map, threads
 from ..core.saving import numbers_in, write_estimator
 from ..core.tables import Table, in_memory
 from ..core.validation import as_seed, check_choice, check_count, check_switch
-from ..geometry.groups import first_equal_row
+from ..geometry.groups import components
 from ..geometry.retrieval import DEPTH, Ranking, ranking_scores
 from ..geometry.scans import Flat, flat, nearest_to
-from ..geometry.sphere import lengths_of, unit_rows
-from .cosine_adapter import declared_precision, warn_of_zero_rows
+from ..geometry.sphere import lengths_of, unit_rows, warn_of_zero_rows
 from .search import Index, Maps, Same, as_rows, nearest_rows
 from ..model_selection.choice import chosen_stage, winner
-from ..model_selection.folds import FEWEST_TO_HOLD_OUT, deal_groups
+from ..model_selection.folds import ENOUGH_SCORED, FEWEST_TO_HOLD_OUT, Split, deal_groups, folds_needed
 from metriclearn.model_selection.reports import (
     report_as_html,
     report_as_json,
@@ -43,7 +43,7 @@ from metriclearn.model_selection.reports import (
 )
 from ..solvers.query_adapter import N_MINED, PENALTIES, query_axes, query_path
 from ..supervision.matches import mismatch
-from ..supervision.relevance import embedding_in, read_grades
+from ..supervision.relevance import embedding_in, id_column, read_grades
 
 # %% ../../nbs/metric/query_adapter.ipynb #094f40fd
 _NEARLY_ONE = 1e-5
@@ -59,14 +59,15 @@ def _opened(X: TableLike, name: str, width: int | None, other: str) -> Table:
     return table
 
 
-def _unit(table: Table, factor: Factor | None = None, least: type = np.float32) -> Rows:
-    """The rows, after any factor, at length 1. Their precision is their own, but at least `least`."""
-    precision = table.precision()
-    Z = np.empty((len(table), table.width), np.result_type(least, precision))
+def _unit(table: Table, dtype: DTypeLike, factor: Factor | None = None) -> Rows:
+    """The rows, after any factor, at length 1."""
+    require_memory(np.dtype(dtype).itemsize * len(table) * table.width, f"A copy of {table.name}", "Give fewer rows.")
+    precision = np.result_type(np.float32, table.precision())
+    Z = np.empty((len(table), table.width), dtype)
 
     def fill(run: tuple[slice, Table]) -> None:
         rows, piece = run
-        X = unit_rows(piece.read(first_row=rows.start, dtype=np.result_type(np.float32, precision)))
+        X = unit_rows(piece.read(first_row=rows.start, dtype=precision))
         Z[rows] = X if factor is None else unit_rows(X @ factor.T)
 
     list(parallel_map(fill, table.pieces(_RUN_ROWS)))
@@ -84,13 +85,8 @@ def _without_zeros(Z: Rows, name: str, numbers: np.ndarray | None = None) -> Row
 
 def _corpus(table: Table) -> Flat:
     P = table.cells
-    if not (isinstance(P, np.ndarray) and P.dtype == np.float32 and (abs(lengths_of(P) - 1) < _NEARLY_ONE).all()):
-        advice = "Give the judged passages with a random sample of the others."
-        require_memory(4.0 * len(table) * table.width, "A copy of the passages", advice)
-        P = np.empty((len(table), table.width), np.float32)
-        for rows, piece in table.pieces():
-            P[rows] = unit_rows(piece.read(first_row=rows.start))
-    return flat(_without_zeros(P, "passages"))
+    is_ready = isinstance(P, np.ndarray) and P.dtype == np.float32 and (abs(lengths_of(P) - 1) < _NEARLY_ONE).all()
+    return flat(P if is_ready else _without_zeros(_unit(table, np.float32), "passages"))
 
 # %% ../../nbs/metric/query_adapter.ipynb #d10fcb72
 def _read(queries: TableLike, passages: TableLike, relevant: Any) -> tuple[Rows, Flat, csr_array]:
@@ -99,7 +95,7 @@ def _read(queries: TableLike, passages: TableLike, relevant: Any) -> tuple[Rows,
     stored = _opened(passages, "passages", asking.width, "those of queries")
     grades = read_grades(relevant, as_rows(queries), as_rows(passages))
     require_memory(24.0 * asking.width**2, f"A map of {asking.width:,} columns", "Reduce both tables with one PCA.")
-    return _unit(asking).astype(np.float32, copy=False), _corpus(stored), grades
+    return _unit(asking, np.float32), _corpus(stored), grades
 
 
 def _judged(Q: Rows, grades: csr_array) -> np.ndarray:
@@ -113,40 +109,60 @@ def _of_queries(factor: Factor, n_jobs: int | None, X: TableLike, _: object = ()
     if not len(table):
         return np.empty((0, len(factor)))
     with threads(n_jobs):
-        Z = _unit(table, factor, least)
-    warn_of_zero_rows(Z)
+        Z = _unit(table, np.result_type(least, table.precision()), factor)
+    warn_of_zero_rows(Z, name="queries")
     return Z
 
 
 def _of_passages(width: int, X: TableLike, _: object) -> Rows:
     table = _opened(X, "passages", width, "the queries of the fit")
-    return _without_zeros(_unit(table), "passages") if len(table) else np.empty((0, width))
+    if not len(table):
+        return np.empty((0, width))
+    return _without_zeros(_unit(table, np.result_type(np.float32, table.precision())), "passages")
 
 # %% ../../nbs/metric/query_adapter.ipynb #1ab202d9
 _MANY_QUERIES = 600  # fewer get five folds, so that each learns from more
-_ENOUGH_SCORED = 1500  # held-out queries; they show a lead of half a point
 _FEW_SINGLE = 1 / 3
+_COPY = 0.01  # of the mean squared distance between queries
+_LINKS = 5  # from a query to its copies
 
 
-def _groups(Q: Rows, grades: csr_array, new_passages: bool | str) -> tuple[Labels, str]:
-    """Which queries stay together, and how a report says it."""
-    copy_of = first_equal_row(Q.astype(float))
-    best = np.asarray(grades.argmax(axis=1)).ravel()[copy_of]
+class _Folds(NamedTuple):
+    splits: list[Split]
+    groups: Labels  # of the queries that stay together
+    held_out: str  # as a report says it
+
+
+def _links_of_copies(Q: Rows) -> Pairs:
+    """One text need not get the very same vector twice."""
+    rows, squared = nearest_to(Q, flat(Q), _LINKS)
+    query, place = np.nonzero(squared <= 2 * _COPY * Q.var(axis=0).sum())
+    return np.c_[query, rows[query, place]]
+
+
+def _folds(Q: Rows, grades: csr_array, new_passages: bool | str, seed: int) -> _Folds:
+    n = len(Q)
+    copies = _links_of_copies(Q)
+    groups = components(copies, n)
+    query, passage = grades.nonzero()
     if new_passages == "auto":
-        counts = np.unique(best[np.unique(copy_of)], return_counts=True)[1]
-        few_judged = 2 * len(np.unique(grades.indices)) < grades.shape[1]
-        new_passages = bool(few_judged and np.mean(counts == 1) < _FEW_SINGLE)
-    return (best, "whole passages, each with its queries") if new_passages else (copy_of, "queries at random")
-
-
-def _held_out(groups: Labels, seed: int) -> list[np.ndarray]:
-    """Whether each query is held out, for each fold."""
-    if len(np.unique(groups)) < FEWEST_TO_HOLD_OUT:
-        return []
-    n_folds = 5 if len(groups) < _MANY_QUERIES else max(3, len(groups) // _ENOUGH_SCORED)
+        counts = np.unique(np.unique(np.c_[groups[query], passage], axis=0)[:, 1], return_counts=True)[1]
+        new_passages = bool(2 * len(counts) < grades.shape[1] and np.mean(counts == 1) < _FEW_SINGLE)
+    n_folds = 5 if n < _MANY_QUERIES else max(3, n // ENOUGH_SCORED)
+    if new_passages:
+        for links in (np.c_[query, n + passage], np.c_[:n, n + np.ravel(grades.argmax(axis=1))]):
+            groups = components(np.r_[copies, links], n + grades.shape[1])[:n]
+            if np.bincount(groups).max() * n_folds <= n:
+                break
     dealt = deal_groups(groups, n_folds, seed, np.bincount(groups)[groups])
-    enough = 1 + np.searchsorted(np.bincount(dealt).cumsum(), _ENOUGH_SCORED)
-    return [dealt == fold for fold in np.unique(dealt)[:enough]]
+    splits = []
+    for fold in np.unique(dealt) if len(np.unique(groups)) >= FEWEST_TO_HOLD_OUT else []:
+        held = np.flatnonzero(dealt == fold)
+        barred = query[np.isin(passage, grades[held].indices)] if new_passages else held
+        if len(train := np.setdiff1d(np.arange(n), barred)):
+            splits.append((train, held))
+    splits = splits[: folds_needed([len(held) for _, held in splits])]
+    return _Folds(splits, groups, "whole passages, each with its queries" if new_passages else "queries at random")
 
 # %% ../../nbs/metric/query_adapter.ipynb #d20ba638
 _STAGES = ("cosine", *(f"penalty {penalty}" for penalty in PENALTIES))
@@ -173,13 +189,15 @@ class _Problem(NamedTuple):
     def path(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         return query_path(self.Q[rows], self.C[rows], self.corpus.exact, self.grades[rows], self.mined[rows], self.seed)
 
-    def rankings(self, folds: list[np.ndarray], bar: Any) -> Iterator[Ranking]:
+    def rankings(self, splits: list[Split], bar: Any) -> Iterator[Ranking]:
         """Of the held-out queries, under each of the `_STAGES`."""
-        scored = np.concatenate([np.flatnonzero(held) for held in folds])
+        scored = np.concatenate([held for _, held in splits])
         yield ranking_scores(self.mined[scored], self.grades[scored])
-        for by_fold in zip(*(self.path(np.flatnonzero(~held)) for held in folds), strict=True):
-            moved = np.concatenate([self.Q[held] + self.C[held] @ B for held, B in zip(folds, by_fold, strict=True)])
-            yield ranking_scores(_found(unit_rows(moved), self.corpus, DEPTH, bar), self.grades[scored])
+        for by_fold in zip(*(self.path(train) for train, _ in splits), strict=True):
+            moves = np.concatenate([self.C[held] @ B for (_, held), B in zip(splits, by_fold, strict=True)])
+            yield ranking_scores(
+                _found(unit_rows(self.Q[scored] + moves), self.corpus, DEPTH, bar), self.grades[scored]
+            )
 
 
 def _choose(rankings: Iterable[Ranking], groups: Labels, held_out: str) -> tuple[int, pd.DataFrame]:
@@ -264,11 +282,11 @@ class QueryAdapter(Estimator):
         """Learn from the queries that `relevant` judges. `passages` is the whole corpus.
 
         Each table is an array of embeddings, or a frame that holds them, perhaps in one column. A frame's ids are in
-        a column "id", "query_id" or "passage_id", or else in its index.
+        a column such as "id", "query_id", "passage_id" or "doc_id", or else in its index.
 
-        `relevant` is a frame with the columns "query", "passage" and perhaps "grade"; a list or an array of such rows;
+        `relevant` is a frame with the columns "query", "passage" and perhaps "grade", or those of BEIR or TREC; a list or an array of such rows;
         or a mapping from a query to a passage, to a list of them, or to their grades. It holds ids if the table has them,
-        and otherwise row numbers. Numbers in a list or an array are always row numbers. A grade of 0 is not relevant.
+        and otherwise row numbers. Bare numbers that could be either are refused. A grade of 0 is not relevant.
         """
         check_choice(self.new_passages, "new_passages", ("auto", True, False))
         check_switch(self.progress, "progress")
@@ -281,8 +299,8 @@ class QueryAdapter(Estimator):
             Q = every_query[judged]
             self.n_features_in_ = Q.shape[1]
             self.components_ = np.eye(Q.shape[1], dtype=np.float32)
-            groups, held_out = _groups(Q, grades[judged], self.new_passages)
-            if not (folds := _held_out(groups, seed)):
+            splits, groups, held_out = _folds(Q, grades[judged], self.new_passages, seed)
+            if not splits:
                 warn(
                     f"There are too few judgements to hold any out, so cosine is kept. It takes {FEWEST_TO_HOLD_OUT} to hold "
                     f"out {held_out}, and a hundred or more to gain.",
@@ -296,12 +314,12 @@ class QueryAdapter(Estimator):
                     "Check that it follows the order or the ids of both tables, and that one network embedded both.",
                     DataWarning,
                 )
-            scored = np.concatenate([groups[held] for held in folds])
+            scored = np.concatenate([groups[held] for _, held in splits])
             total = len(Q) + len(scored) * len(PENALTIES)
             with progress_bar(self.progress, "QueryAdapter", total=total, unit=" searches") as bar:
                 axes = query_axes(Q)
                 problem = _Problem(Q, Q @ axes, corpus, grades[judged], _found(Q, corpus, N_MINED, bar), seed)
-                rankings = islice(problem.rankings(folds, bar), 1 if fault else None)
+                rankings = islice(problem.rankings(splits, bar), 1 if fault else None)
                 stage, self.report_ = _choose(rankings, scored, held_out)
                 if stage:
                     self.components_ += (axes @ next(islice(problem.path(np.arange(len(Q))), stage - 1, None))).T
@@ -332,7 +350,7 @@ class QueryAdapter(Estimator):
     ) -> pd.DataFrame:
         """The nearest passages of `among` for each query: a frame with the columns query, rank, row and distance.
 
-        The cosine is 1 − distance²/2. Rows go by their index labels, and `same` and `before` filter them, as for any metric.
+        The cosine is 1 − distance²/2. Rows go by their ids, as in `fit`. The columns `same` and `before` filter them, as for any metric.
         """
         return nearest_rows(self._maps(), queries, among, n_neighbors, same, before)
 
@@ -347,7 +365,7 @@ class QueryAdapter(Estimator):
     def _maps(self) -> Maps:
         check_is_fitted(self)
         of_queries = partial(_of_queries, self.components_, self.n_jobs)
-        return Maps(of_queries, partial(_of_passages, self.n_features_in_), self.n_jobs)
+        return Maps(of_queries, partial(_of_passages, self.n_features_in_), self.n_jobs, id_column)
 
     def _entries(self) -> dict[str, Any]:
         return {"components": self.components_, "report": report_as_json(self.report_)}

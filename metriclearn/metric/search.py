@@ -6,6 +6,7 @@
 __all__ = ['Coordinates', 'Same', 'as_rows', 'Sieve', 'Maps', 'nearest_rows', 'Index']
 
 # %% ../../nbs/metric/search.ipynb #349f69bf
+import copy
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -103,6 +104,15 @@ _Result = TypeVar("_Result")
 _WIDEST_TO_FILTER = 128  # columns; of a wider table, an index keeps only those with names
 
 
+class Maps(NamedTuple):
+    """A metric maps the queries and the rows alike, but `QueryAdapter` does not."""
+
+    of_queries: Coordinates
+    of_rows: Coordinates
+    n_jobs: int | None = None
+    id_column: Callable[[TableLike, str], np.ndarray | None] | None = None  # which goes before the index
+
+
 class _Part(NamedTuple):
     """One table of rows, ready to be searched."""
 
@@ -112,23 +122,24 @@ class _Part(NamedTuple):
     columns: "Columns"
 
 
-def _part(coordinates: Coordinates, filters: Sequence[Hashable] | None, X: TableLike) -> _Part | None:
+def _part(maps: Maps, filters: Sequence[Hashable] | None, X: TableLike) -> _Part | None:
     """With `filters` as None, it is ready for any."""
     from metriclearn.preprocessing.filters import Columns  # it brings pandas
 
     (X,) = in_memory(X)
-    filtered = X
+    filtered: Any = X
     if filters is None:
         table = open_table(X, "X")
         is_wide = table.width > _WIDEST_TO_FILTER
         single = [label for label, length in zip(table.labels, table.lengths, strict=True) if length is None]
         filters = [label for label in single if isinstance(label, str) or not is_wide]
         rest = set(table.labels) - set(filters)
-        filtered = np.empty((len(table), 0)) if is_wide and not table.labels else without_columns(X, rest)
-    if not len(Z := coordinates(X, filters)):
+        filtered = without_columns(X, rest) if table.labels else None if is_wide else copy.copy(X)
+    if not len(Z := maps.of_rows(X, filters)):
         return None
-    labels = None if (index := row_index(X)) is None else index.to_numpy()
-    return _Part(flat(Z), labels, least_labels(X), Columns(filtered, "among"))
+    ids = maps.id_column and maps.id_column(X, "passages")
+    labels = ids if ids is not None or (index := row_index(X)) is None else index.to_numpy()
+    return _Part(flat(Z), labels, least_labels(X if ids is None else None), Columns(filtered, "among"))
 
 
 def _of_each(function: Callable[[TableLike], _Result | None], among: DataLike, name: str) -> list[_Result]:
@@ -156,14 +167,15 @@ class _Found(NamedTuple):
 class _Request:
     """Mapped queries, and what they ask for."""
 
-    def __init__(self, coordinates: Coordinates, queries: TableLike, k: int, same: Same, before: Hashable) -> None:
+    def __init__(self, maps: Maps, queries: TableLike, k: int, same: Same, before: Hashable) -> None:
         self.k = check_count(k, "n_neighbors")
         several = isinstance(same, Iterable) and not isinstance(same, str)
         self.same: list[Any] = [] if same is None else [*same] if several else [same]  # type: ignore[misc]
         self.before = before
         self.filters = self.same + [before] * (before is not None)
         self.queries = as_rows(*in_memory(queries))
-        self.Z = coordinates(self.queries, self.filters)
+        self.ids = maps.id_column and maps.id_column(self.queries, "queries")
+        self.Z = maps.of_queries(self.queries, self.filters)
         if not len(self.Z):
             raise ValueError("queries has no rows. Give at least one.")
 
@@ -191,7 +203,7 @@ class _Request:
         rows = rows[best]
         distances = distances[best]
         query, place = np.nonzero(np.isfinite(distances) | (not self.filters))
-        names = row_labels(self.queries, len(rows))
+        names = row_labels(self.queries, len(rows)) if self.ids is None else self.ids
         columns = {"query": names[query], "rank": place + 1, "row": rows[query, place]}
         found = pd.DataFrame({**columns, "distance": distances[query, place]}, copy=False)
         named_apart = by_position and row_index(self.queries) is not None
@@ -200,21 +212,15 @@ class _Request:
         return found
 
 # %% ../../nbs/metric/search.ipynb #64072d33
-class Maps(NamedTuple):
-    of_queries: Coordinates
-    of_rows: Coordinates
-    n_jobs: int | None = None
-
-
 def nearest_rows(
     maps: Maps, queries: TableLike, among: DataLike, k: int, same: Same = None, before: Hashable = None
 ) -> "pd.DataFrame":
     """The k nearest rows of `among` for each query."""
     with threads(maps.n_jobs):
-        request = _Request(maps.of_queries, queries, k, same, before)
+        request = _Request(maps, queries, k, same, before)
 
         def search(X: TableLike) -> _Found | None:
-            part = _part(maps.of_rows, request.filters, X)
+            part = _part(maps, request.filters, X)
             return part and request.among(part)
 
         return request.answer(_of_each(search, among, "among"))
@@ -226,14 +232,17 @@ class Index:
     def __init__(self, maps: Maps, X: DataLike) -> None:
         self._maps = maps
         with threads(maps.n_jobs):
-            self._parts = _of_each(partial(_part, maps.of_rows, None), X, "X")
+            self._parts = _of_each(partial(_part, maps, None), X, "X")
 
     def search(
         self, queries: TableLike, n_neighbors: int = 5, *, same: Same = None, before: Hashable = None
     ) -> "pd.DataFrame":
-        """As the metric's `search`, among these rows."""
+        """The nearest rows for each query: a frame with the columns query, rank, row and distance.
+
+        `same` names columns in which a row must equal the query, and `before` one in which it must be earlier.
+        """
         with threads(self._maps.n_jobs):
-            request = _Request(self._maps.of_queries, queries, n_neighbors, same, before)
+            request = _Request(self._maps, queries, n_neighbors, same, before)
             return request.answer(list(map(request.among, self._parts)))
 
     def __len__(self) -> int:

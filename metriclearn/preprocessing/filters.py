@@ -23,6 +23,9 @@ from .ordered import Ordered
 from .panels import keys_of
 
 # %% ../../nbs/preprocessing/filters.ipynb #8c85491a
+_SHOWING = 100  # values that are not text; so many show how to read them
+
+
 def _keys(pair: list[Cells]) -> np.ndarray:
     keys = [keys_of(cells) for cells in pair]
     codes = np.split(pd.factorize(np.array(keys[0] + keys[1], object))[0], [len(keys[0])])
@@ -36,7 +39,7 @@ def _times(pair: list[Cells]) -> np.ndarray:
     model = (
         replace(present[-1], values=np.array(typed, object), kind="text", order=None)
         if typed
-        else (present or pair)[-1]
+        else replace(last := (present or pair)[-1], values=last.values[:_SHOWING])
     )
     if all(cells.order is not None for cells in pair):
         reader: Any = Ordered.of(pair[1])
@@ -52,12 +55,16 @@ def _times(pair: list[Cells]) -> np.ndarray:
 class Columns:
     """The columns of one table, each read when a filter first names it."""
 
-    def __init__(self, X: TableLike, name: str) -> None:
+    def __init__(self, X: TableLike | None, name: str) -> None:
         self.X = X
         self.name = name
         self.read: dict[Hashable, Cells] = {}
 
     def cells(self, label: Hashable, argument: str) -> Cells:
+        if self.X is None:
+            raise ValueError(
+                f"{argument} names {label!r}, but an index keeps no columns of a wide array. Index a frame."
+            )
         if label not in self.read:
             table = open_table(self.X, self.name)
             (self.read[label],) = cells_of(table, [table.place_of(label, argument)])

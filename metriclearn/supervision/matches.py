@@ -61,8 +61,8 @@ def mismatch(first: Rows, second: Rows, pairs: Pairs) -> str | None:
     """Why pairs of a unit row of `first` and one of `second` seem wrongly numbered, if they do."""
     pairs = np.random.default_rng(0).permutation(pairs)[:_MOST_PAIRS]
     if shift := _better_shift(first, second, pairs):
-        moves = [
-            f"{step:+} is added to the {which}" for step, which in zip(shift, ("first", "second"), strict=True) if step
-        ]
-        return f"they match far better if {' and '.join(moves)} row number of each. Row numbers count from 0"
+        moved = "both row numbers" if all(shift) else f"the {'first' if shift[0] else 'second'} row number"
+        return (
+            f"they match far better with 1 {'less' if min(shift) < 0 else 'more'} in {moved} of each. Rows count from 0"
+        )
     return None if _are_alike(first, second, pairs) else "by cosine, they are hardly closer than rows taken at random"

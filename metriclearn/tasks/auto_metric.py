@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.aliases import ColumnLike, DataLike, Mark, Rows, SeedLike, TableLike, TuplesLike
 from ..core.archives import Entries
 from ..core.estimators import all_or_nothing, check_header, open_for
+from ..core.lazy import declared_precision
 from ..core.reporting import progress_bar, warn
 from ..core.row_labels import row_index
 from ..core.runtime import threads
@@ -25,8 +26,8 @@ from ..core.saving import entries_of, numbers_in, restored, under
 from ..core.tables import Table, in_memory, is_dask, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count
 from ..geometry.sparse import Reduction
+from ..geometry.sphere import warn_of_zero_rows
 from ..metric.base import Inputs, Metric
-from ..metric.cosine_adapter import declared_precision, warn_of_zero_rows
 from ..metric.gp_metric import GPMetric, shapes_of
 from ..metric.search import as_rows
 from ..metric.settings import refuse_labels_with_pairs, sample_for, settings_of
