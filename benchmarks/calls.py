@@ -333,7 +333,7 @@ def summaries(size: int) -> Iterator[Call]:
     known = numeric(TO_FIT[0])
     metric = ml.LMNN().fit(*known)
     scatter = "a scatter plot of 1,000 points", partial(drawn, plt.scatter, *X[:1000, :2].T)
-    figures: dict[str, tuple] = {"plot_rows": (X, y, metric), "plot_distances": (metric, X, y)}
+    figures: dict[str, tuple] = {"plot_rows": (X, y), "plot_distances": (metric, X, y)}
     figures |= {"plot_matrix": (metric, X), "plot_weights": (metric, X)}
     if not size:
         auto, classifier, regressor, *_ = table_models()

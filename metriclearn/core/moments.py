@@ -14,7 +14,7 @@ import numpy as np
 
 from .aliases import Rows
 from .pickles import record
-from .runtime import BLOCK_ROWS, blocks, kernel, parallel_map
+from .runtime import block_rows, blocks, kernel, parallel_map
 
 # %% ../../nbs/core/moments.ipynb #5709de86
 _NEARLY_ALL = 1 - 1e-6  # leaves room for the rounding of a rare value's share
@@ -114,13 +114,18 @@ def _transpose(X: Rows, columns: np.ndarray) -> None:
 
 @kernel
 def _fill_products(columns: np.ndarray, products: np.ndarray) -> None:
-    """`columns @ columns.T`."""
-    for first in range(len(columns)):
-        for second in range(first + 1):
-            total = 0.0
-            for i in range(columns.shape[1]):
-                total += columns[first, i] * columns[second, i]
-            products[first, second] = products[second, first] = total
+    """`columns @ columns.T`, a few rows of the table at a time."""
+    products[:] = 0
+    for start in range(0, columns.shape[1], _CACHED_ROWS):
+        for first in range(len(columns)):
+            one = columns[first, start : start + _CACHED_ROWS]
+            for second in range(first + 1):
+                other = columns[second, start : start + _CACHED_ROWS]
+                total = 0.0
+                for i in range(len(one)):
+                    total += one[i] * other[i]
+                products[first, second] += total
+                products[second, first] = products[first, second]
 
 
 @kernel
@@ -211,7 +216,7 @@ def _of_block(X: Rows, weights: np.ndarray) -> Moments:
 
 def moments_of(X: Rows, weights: np.ndarray) -> Moments:
     """The moments of one or more rows with positive `weights`."""
-    parts = parallel_map(lambda rows: _of_block(X[rows], weights[rows]), blocks(len(X), BLOCK_ROWS))
+    parts = parallel_map(lambda rows: _of_block(X[rows], weights[rows]), blocks(len(X), block_rows(X.shape[1])))
     return reduce(merge_moments, parts)
 
 # %% ../../nbs/core/moments.ipynb #8ba71bc7

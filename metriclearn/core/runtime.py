@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLOCK_ROWS', 'kernel', 'subkernel', 'thread_count', 'threads', 'all_threads', 'library_threads', 'parallel_map',
-           'pool_size', 'blocks', 'outside_threads', 'lock_of']
+           'pool_size', 'block_rows', 'blocks', 'even_blocks', 'outside_threads', 'lock_of']
 
 # %% ../../nbs/core/runtime.ipynb #d99eecac
 import ctypes
@@ -29,6 +29,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 
+from .reporting import held_warnings, warn
 from .warning_filters import POOL_NAME, awaited_by_forks, filters_kept
 
 # %% ../../nbs/core/runtime.ipynb #22d6f4e0
@@ -188,27 +189,37 @@ _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 
-def _on_the_pool(function: Callable[[_Task], _Result], task: _Task) -> _Result:
+def _on_the_pool(function: Callable[[_Task], _Result], task: _Task) -> tuple[_Result, list[Any]]:
     _pool.set(None)  # a task that waited for the pool could wait for itself
     _limits.set(())
+    held_warnings.set(held := [])
     with filters_kept():
-        return function(task)
+        return function(task), held
+
+
+def _collected(future: Future[tuple[_Result, list[Any]]]) -> _Result:
+    result, held = future.result()
+    for each in held:
+        warn(*each)
+    return result
 
 
 def parallel_map(function: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
     """`map`, on the threads of the enclosing `threads` block. Results come in order, and only a few wait at a time."""
     tasks = list(tasks)
-    pool = _pool.get()
-    if pool is None or len(tasks) < 2 or pool.process != os.getpid():
-        yield from map(function, tasks)
-        return
-    pending: deque[Future[_Result]] = deque()
+    if len(tasks) < 2 or (pool := _pool.get()) is None or pool.process != os.getpid():
+        return map(function, tasks)
+    return _in_turn(pool, function, tasks)
+
+
+def _in_turn(pool: _Pool, function: Callable[[_Task], _Result], tasks: list[_Task]) -> Iterator[_Result]:
+    pending: deque[Future[tuple[_Result, list[Any]]]] = deque()
     for task in tasks:
         pending.append(pool.executor.submit(copy_context().run, partial(_on_the_pool, function, task)))
         if len(pending) > 2 * pool.size:
-            yield pending.popleft().result()
+            yield _collected(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield _collected(pending.popleft())
 
 
 def pool_size() -> int:
@@ -216,12 +227,24 @@ def pool_size() -> int:
     return 1 if (pool := _pool.get()) is None else pool.size
 
 
+_NARROW = 16  # columns
 BLOCK_ROWS = 16384  # enough of a long table to be worth a thread's while, and few enough to stay in its cache
+
+
+def block_rows(n_columns: int) -> int:
+    """Narrow rows come twice as many at a time, or Python's share of each block would show."""
+    return BLOCK_ROWS * (2 if n_columns <= _NARROW else 1)
 
 
 def blocks(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `range(length)`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def even_blocks(length: int, size: int) -> list[slice]:
+    """As `blocks`, but of about one size, and one or an even number of them: no thread is left waiting for the last."""
+    count = 1 if length <= size else 2 * -(-length // (2 * size))
+    return blocks(length, max(1, -(-length // count)))
 
 # %% ../../nbs/core/runtime.ipynb #3b86877b
 def outside_threads(items: Iterable[_Task]) -> Iterator[_Task]:

@@ -142,6 +142,12 @@ _LISTED = 30  # columns, in a message
 _RUN_COLUMNS = 256  # BLOCK_ROWS rows of so many columns take 32 MB, which bounds a run
 
 
+def _kind(dtype: nw.dtypes.DType) -> _Kind:
+    if dtype.is_float() or (dtype.is_integer() and not isinstance(dtype, nw.Int128 | nw.UInt128)):
+        return "number"
+    return "boolean" if dtype.is_boolean() else "other"
+
+
 def least_precision(dtypes: Collection[Any]) -> np.dtype:
     """The narrowest floating type that holds all of these, or float64 if any is not floating."""
     narrow = len(dtypes) > 0 and all(dtype in (np.float16, np.float32) for dtype in dtypes)
@@ -167,7 +173,7 @@ class Table:
     name: str  # what errors call it
     labels: tuple[Hashable, ...] = ()  # of a frame's columns
     lengths: tuple[int | None, ...] = ()  # of the vectors in each of them
-    kinds: tuple[_Kind, ...] = ()  # of their types
+    dtypes: tuple[Any, ...] = ()  # Narwhals' own
 
     def __len__(self) -> int:
         return self.cells.shape[0]
@@ -179,6 +185,10 @@ class Table:
         for label, length in zip(self.labels, self.lengths, strict=True):
             columns += [label] if length is None else [f"{label}[{entry}]" for entry in range(length)]
         return columns
+
+    @cached_property
+    def kinds(self) -> list[_Kind]:
+        return list(map(_kind, self.dtypes))
 
     @property
     def width(self) -> int:
@@ -225,9 +235,8 @@ class Table:
         """The type of the cells if all are in single or half precision, and otherwise float64."""
         if not isinstance(self.cells, nw.DataFrame):
             return least_precision([self.cells.dtype])
-        typed = zip(self.cells.schema.items(), self.kinds, strict=True)
-        one_of_each = {dtype if kind == "number" else key: key for (key, dtype), kind in typed}.values()
-        first = (_to_numpy(self.cells.get_column(key).head(1)) for key in one_of_each)
+        one_of_each = {dtype if dtype.is_numeric() else place: place for place, dtype in enumerate(self.dtypes)}
+        first = (_to_numpy(self.cells[:, place].head(1)) for place in one_of_each.values())
         return least_precision([np.asarray(cell.tolist()[0] if cell.dtype == object else cell).dtype for cell in first])
 
     def place_of(self, label: Hashable, named_by: str) -> int:
@@ -249,7 +258,7 @@ class Table:
         if list(places) == list(range(len(self.labels))):
             return self
         fields: dict[str, Any] = {
-            name: tuple(getattr(self, name)[place] for place in places) for name in ("labels", "lengths", "kinds")
+            name: tuple(getattr(self, name)[place] for place in places) for name in ("labels", "lengths", "dtypes")
         }
         return replace(
             self, cells=self.cells[:, list(places)] if places else self.cells.drop(self.cells.columns), **fields
@@ -295,12 +304,6 @@ def _stored_index(frame: nw.DataFrame) -> list[str]:
     return [key for key in frame.columns if key in listed or re.fullmatch(r"__index_level_\d+__", str(key))]
 
 
-def _kind(dtype: nw.dtypes.DType) -> _Kind:
-    if dtype.is_float() or (dtype.is_integer() and not isinstance(dtype, nw.Int128 | nw.UInt128)):
-        return "number"
-    return "boolean" if dtype.is_boolean() else "other"
-
-
 def _open_frame(frame: nw.DataFrame, name: str, features: Collection[str] = ()) -> Table:
     if index := [key for key in _stored_index(frame) if key not in features]:
         frame = frame.drop(index)
@@ -309,7 +312,7 @@ def _open_frame(frame: nw.DataFrame, name: str, features: Collection[str] = ()) 
         _vector_length(frame.get_column(key)) if isinstance(dtype, nw.List | nw.Array | nw.Object) else None
         for key, dtype in schema.items()
     )
-    return Table(frame, name, tuple(schema), lengths, tuple(map(_kind, schema.values())))
+    return Table(frame, name, tuple(schema), lengths, tuple(schema.values()))
 
 # %% ../../nbs/core/tables.ipynb #c5bfe1f9
 _NOT_ROWS = {

@@ -47,8 +47,8 @@ def _add_waves(turns: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None
         sums[j] += complex(total_weight - 2.0 * sine_sine, -2.0 * sine_cosine)
 
 # %% ../../nbs/geometry/fourier.ipynb #02a9088b
-_TILE_ROWS = 512
-_TILE_FREQUENCIES = 128  # together 256 kB of phases, which stay in a core's cache
+_TILE_ROWS = 768
+_TILE_FREQUENCIES = 128  # together 384 kB of phases, which stay in a core's cache
 _SINGLE_PRECISION_TURNS = 32.0  # up to here a phase keeps five digits after the point, and the errors average out
 
 
@@ -61,18 +61,20 @@ def _add_tile(columns: np.ndarray, weights: np.ndarray, cycles: np.ndarray, sums
 
 
 @kernel
-def _centre_tile(X: np.ndarray, centre: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The transpose of `(X - centre) * units`, and the squared length of each of its n vectors."""
-    columns = np.empty((X.shape[1], X.shape[0]))
-    squared_lengths = np.zeros(X.shape[0])
+def _centre_tile(X: np.ndarray, centre: np.ndarray, units: np.ndarray, fastest: float, columns: np.ndarray) -> bool:
+    """Fill `columns` with the transpose of `(X - centre) * units`. Do its phases under the `fastest` wave suit single precision?"""
+    squared_lengths = np.zeros(X.shape[0], np.float32)
     for column in range(X.shape[1]):  # the long loop goes inside, where it can be vectorised
         origin = centre[column]
         unit = units[column]
         for i in range(X.shape[0]):
-            value = (X[i, column] - origin) * unit
-            columns[column, i] = value
-            squared_lengths[i] += value * value
-    return columns, squared_lengths
+            columns[column, i] = (X[i, column] - origin) * unit
+        for i in range(X.shape[0]):
+            squared_lengths[i] += np.float32(columns[column, i]) ** 2
+    n_near = 0  # a count is vectorised, where a maximum is not
+    for i in range(X.shape[0]):
+        n_near += fastest**2 * squared_lengths[i] <= _SINGLE_PRECISION_TURNS**2
+    return n_near == X.shape[0]
 
 
 @kernel
@@ -88,10 +90,11 @@ def _add_tiles(
     """The loop over tiles is compiled too: in Python it would hold the interpreter lock, and threads would queue for it."""
     single_cycles = cycles.astype(np.float32)
     for start in range(0, len(X), _TILE_ROWS):
-        columns, squared_lengths = _centre_tile(X[start : start + _TILE_ROWS], centre, units)
-        if fastest * np.sqrt(squared_lengths.max()) <= _SINGLE_PRECISION_TURNS:
-            _add_tile(columns.astype(np.float32), weights[start : start + _TILE_ROWS], single_cycles, sums)
+        tile = X[start : start + _TILE_ROWS]
+        if _centre_tile(tile, centre, units, fastest, single := np.empty(tile.shape[::-1], np.float32)):
+            _add_tile(single, weights[start : start + _TILE_ROWS], single_cycles, sums)
         else:
+            _centre_tile(tile, centre, units, fastest, columns := np.empty(tile.shape[::-1]))
             _add_tile(columns, weights[start : start + _TILE_ROWS], cycles, sums)
 
 # %% ../../nbs/geometry/fourier.ipynb #aab1d3f7
@@ -207,10 +210,11 @@ def _add_paired_tiles(
     """As `_add_tiles`. A kernel that took the other as an argument could not be cached."""
     single_cycles = cycles.astype(np.float32)
     for start in range(0, len(X), _TILE_ROWS):
-        columns, squared_lengths = _centre_tile(X[start : start + _TILE_ROWS], centre, units)
-        if fastest * np.sqrt(squared_lengths.max()) <= _SINGLE_PRECISION_TURNS:
-            _add_paired_tile(columns.astype(np.float32), weights[start : start + _TILE_ROWS], single_cycles, sums)
+        tile = X[start : start + _TILE_ROWS]
+        if _centre_tile(tile, centre, units, fastest, single := np.empty(tile.shape[::-1], np.float32)):
+            _add_paired_tile(single, weights[start : start + _TILE_ROWS], single_cycles, sums)
         else:
+            _centre_tile(tile, centre, units, fastest, columns := np.empty(tile.shape[::-1]))
             _add_paired_tile(columns, weights[start : start + _TILE_ROWS], cycles, sums)
 
 

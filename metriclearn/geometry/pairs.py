@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from ..core.aliases import Factor, Pairs, Rows
-from ..core.runtime import blocks, kernel, parallel_map
+from ..core.runtime import blocks, even_blocks, kernel, parallel_map
 
 # %% ../../nbs/geometry/pairs.ipynb #a8702ccc
 _PAIRS_PER_TASK = 1 << 16  # about a millisecond of work, which pays for handing it to a thread
@@ -109,7 +109,7 @@ def mapped(X: Rows, L: Factor) -> Rows:
         return X * L
     L = L.astype(np.float32 if X.dtype == np.float32 else float, copy=False)
     Z = np.empty((len(X), len(L)), L.dtype)
-    list(parallel_map(lambda rows: np.matmul(X[rows], L.T, out=Z[rows]), blocks(len(X), _ROWS_PER_PRODUCT)))
+    list(parallel_map(lambda rows: np.matmul(X[rows], L.T, out=Z[rows]), even_blocks(len(X), _ROWS_PER_PRODUCT)))
     return Z
 
 # %% ../../nbs/geometry/pairs.ipynb #b4a33ac8

@@ -6,22 +6,25 @@
 __all__ = ['DEPTH', 'class_retrieval', 'reciprocal_ranks', 'Ranking', 'ranking_scores']
 
 # %% ../../nbs/geometry/retrieval.ipynb #31aafcfd
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ..core.aliases import Labels, Pairs, Rows
-from ..core.runtime import blocks, parallel_map
+from ..core.runtime import even_blocks, parallel_map
 
 # %% ../../nbs/geometry/retrieval.ipynb #cc250dd3
 _BLOCK_CELLS = 2**20  # distances at a time: 8 MB
+_CENTRE_ROWS = 50
 _MOST_QUERIES = 2000  # they fix a recall to within a point
 
 
-def _closeness(queries: Rows, among: Rows) -> np.ndarray:
-    """Greater for nearer rows: the squared distance, halved and negated, less a constant for each query."""
-    return queries @ among.T - (among * among).sum(axis=1) / 2
+def _closeness(among: Rows) -> Callable[[Rows], np.ndarray]:
+    """Of queries, greater for nearer rows: the squared distance, halved and negated, less a constant for each query."""
+    halves = np.einsum("ij,ij->i", among, among) / 2
+    return lambda queries: queries @ among.T - halves
 
 
 def class_retrieval(Z: Rows, labels: Labels, asked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,15 +34,16 @@ def class_retrieval(Z: Rows, labels: Labels, asked: np.ndarray) -> tuple[np.ndar
     """
     rng = np.random.default_rng(0)
     order = rng.permutation(len(Z))  # or ties would favour a table that is sorted by class
-    Z = (Z - np.median(Z, axis=0))[order]
+    Z = (Z - np.median(Z[order[:_CENTRE_ROWS]], axis=0))[order]
     labels = labels[order]
     mates = np.bincount(labels)[labels] - 1
     asked = np.flatnonzero(np.isin(order, asked) & (mates > 0))[:_MOST_QUERIES]
+    closeness_of = _closeness(Z)
 
     def scores(block: slice) -> np.ndarray:
         rows = asked[block]
         R = mates[rows]
-        remoteness = -_closeness(Z[rows], Z)
+        remoteness = -closeness_of(Z[rows])
         remoteness[np.arange(len(rows)), rows] = np.inf
         first = np.argpartition(remoteness, R.max() - 1, axis=1)[:, : R.max()]
         found = np.take_along_axis(first, np.take_along_axis(remoteness, first, axis=1).argsort(axis=1), axis=1)
@@ -47,7 +51,7 @@ def class_retrieval(Z: Rows, labels: Labels, asked: np.ndarray) -> tuple[np.ndar
         right = (labels[found] == labels[rows, None]) & (places <= R[:, None])
         return np.array([right[:, 0], (right * right.cumsum(axis=1) / places).sum(axis=1) / R])
 
-    tasks = blocks(len(asked), max(1, _BLOCK_CELLS // len(Z)))
+    tasks = even_blocks(len(asked), max(1, _BLOCK_CELLS // len(Z)))
     recall, precision = np.concatenate([np.empty((2, 0)), *parallel_map(scores, tasks)], axis=1)
     return recall, precision
 
@@ -60,18 +64,19 @@ def reciprocal_ranks(Z: Rows, pairs: Pairs) -> np.ndarray:
     passages = np.unique(pairs[:, 1:])
     right = np.searchsorted(passages, pairs[:, 1])
     Z = Z - Z[passages].mean(axis=0)
+    closeness_of = _closeness(Z[passages])
 
     matches = csr_array((np.ones(len(pairs), bool), (pairs[:, 0], right)), (len(Z), len(passages)))
     asked = np.sort(np.random.default_rng(0).permutation(len(pairs))[:_MOST_QUERIES])
 
     def scores(block: slice) -> np.ndarray:
         queries = pairs[asked[block], 0]
-        closeness = _closeness(Z[queries], Z[passages])
+        closeness = closeness_of(Z[queries])
         own = np.take_along_axis(closeness, right[asked[block], None], axis=1)
         wrong = ~matches[queries].toarray() & (passages != queries[:, None])  # a query may be another pair's passage
         return 1 / (1 + (wrong & (closeness >= own)).sum(axis=1))
 
-    tasks = blocks(len(asked), max(1, _BLOCK_CELLS // len(passages)))
+    tasks = even_blocks(len(asked), max(1, _BLOCK_CELLS // len(passages)))
     return np.concatenate(list(parallel_map(scores, tasks)))
 
 # %% ../../nbs/geometry/retrieval.ipynb #3ff1adeb

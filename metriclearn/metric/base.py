@@ -25,7 +25,7 @@ from ..core.archives import Entries
 from ..core.estimators import Estimator, all_or_nothing, check_columns, fitted_names, open_for
 from ..core.lazy import is_chunked, row_by_row
 from ..core.row_labels import as_positions, row_index
-from ..core.runtime import threads
+from ..core.runtime import parallel_map, threads
 from ..core.saving import numbers_in, write_estimator
 from ..core.tables import Table, in_memory, is_dask, open_table, without_columns
 from ..core.validation import check_count
@@ -236,12 +236,21 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _coordinates(self, X: TableLike, least: type = np.float16, first_row: int = 0) -> np.ndarray:
         """The coordinates, mapped a run of rows at a time to save memory. Their precision is at least `least`."""
         table = self._opened(X)
-        Z = np.empty((0, len(self.components_)))
-        for rows, piece in table.pieces(max(_LEAST_RUN, self._run_cells // self.components_.shape[1])):
-            run = self._mapped(piece, first_row + rows.start)
-            if not rows.start:  # by now the columns have been checked
-                Z = np.empty((len(table), run.shape[1]), np.result_type(least, self._dtype(table)))
-            Z[rows] = run
+        pieces = list(table.pieces(max(_LEAST_RUN, self._run_cells // self.components_.shape[1])))
+        if not pieces:
+            return np.empty((0, len(self.components_)))
+
+        def fill(run: tuple[slice, Table]) -> None:
+            Z[run[0]] = self._mapped(run[1], first_row + run[0].start)
+
+        first = self._mapped(pieces[0][1], first_row)  # which checks the columns
+        dtype = np.result_type(least, self._dtype(table))
+        if len(pieces) == 1:
+            return first.astype(dtype, copy=False)
+        Z = np.empty((len(table), first.shape[1]), dtype)
+        Z[: len(first)] = first
+        with threads(settings_of(self).n_jobs):
+            list(parallel_map(fill, pieces[1:]))
         return Z
 
     def _precision(self, X: DataLike) -> np.dtype:

@@ -20,6 +20,7 @@ from ..core.estimators import needing_y
 from ..core.lazy import declared_precision
 from ..core.memory import require_memory
 from ..core.reporting import DataWarning, progress_bar, warn
+from ..core.runtime import parallel_map
 from ..core.saving import numbers_in
 from ..core.tables import Table
 from ..core.validation import as_seed
@@ -82,8 +83,9 @@ def _scores(Z: Rows, known: Supervision, fold: Fold) -> np.ndarray:
 
 
 def _scores_along(X: Rows, known: Supervision, fold: Fold, n_out: int) -> Iterator[np.ndarray]:
+    single = X.astype(np.float32)
     for mean, L in _path(X[fold.train], fold.taught, n_out):
-        yield _scores(on_sphere(X, mean, L), known, fold)
+        yield _scores(on_sphere(single, mean, L), known, fold)
 
 
 def _do_match(X: Rows, known: Supervision) -> bool:
@@ -242,9 +244,9 @@ class CosineAdapter(Metric):
     def _choose(self, X: Rows, known: Supervision, folds: list[Fold], n_out: int, n_stages: int) -> int:
         scores: list[np.ndarray] = []
         with progress_bar(self.progress, "CosineAdapter", total=n_stages, unit=" stages") as bar:
-            stages = zip(*(_scores_along(X, known, fold, n_out) for fold in folds), strict=True)
-            for by_fold in islice(stages, n_stages):
-                scores.append(np.concatenate(by_fold))
+            paths = [_scores_along(X, known, fold, n_out) for fold in folds]
+            for _ in range(n_stages):
+                scores.append(np.concatenate(list(parallel_map(next, paths))))
                 bar.update()
                 if len(scores) > _FIRST_REFINED and winner([scores[-1], scores[-2]]):
                     break
@@ -253,7 +255,7 @@ class CosineAdapter(Metric):
         full = {}
         if n_out < X.shape[1]:
             names[0] = shortened_name(STAGES[0], n_out)
-            full[STAGES[0]] = np.concatenate([_scores(X, known, fold) for fold in folds])
+            full[STAGES[0]] = np.concatenate([_scores(X.astype(np.float32), known, fold) for fold in folds])
         measure = "mean reciprocal rank" if known.labels is None else "mean of recall at 1 and MAP@R"
         self.report_ = report_of(full | dict(zip(names, scores, strict=False)), names[stage], measure)
         return stage

@@ -6,9 +6,9 @@
 __all__ = ['Rule', 'RULES', 'LeftOut', 'Member', 'Plan', 'plans_for_table', 'HeldOut', 'Kernel']
 
 # %% ../../nbs/metric/kernel_rule.ipynb #f24d18d3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ from .prediction_rules import SHARES, Answering, Energy, Examples, Vote, as_colu
 from .rfm import centred_targets
 from ..model_selection.folds import Split
 from ..solvers.gaussian_process import Posterior, Process, posterior
+from ..solvers.kernel_ridge import Centred
 from ..solvers.marginal_likelihood import Criterion
 from ..solvers.process_training import trained
 
@@ -73,7 +74,8 @@ def _cells(Z: Rows) -> tuple[Rows, Labels, list[np.ndarray]]:
     return centres, cell_of, list(parallel_map(rows_of, range(len(centres))))
 
 # %% ../../nbs/metric/kernel_rule.ipynb #b2a34c90
-_QUERIES = 256  # at a time
+_QUERIES = 64  # at a time, so that their kernel stays in the cache
+_KEPT_CELLS = 4
 _NO_ROWS = np.empty(0, int)
 
 
@@ -198,6 +200,13 @@ class Member:
     def shaped(self, queries: Rows) -> Rows:
         return self.process.shaped(queries if self.factor is None else queries @ self.factor.T)
 
+    @cached_property
+    def _rows_in(self) -> Callable[[int], Centred]:
+        """Of a cell. Those of the latest few are kept, or one query would spend its time in gathering them."""
+        Z = self.Z
+        cells = np.split(self.rows, self.ends[:-1])
+        return lru_cache(_KEPT_CELLS)(lambda cell: Centred.of(Z[cells[cell]]))
+
     def answers(self, queries: Rows, groups: Labels | None = None) -> np.ndarray:
         U = self.shaped(queries)
         Z = self.process.coordinates(U)
@@ -207,7 +216,7 @@ class Member:
         def of_block(asking: np.ndarray) -> np.ndarray:
             cell = cell_of[asking[0]]
             own = slice(self.ends[cell - 1] if cell else 0, self.ends[cell])
-            K = self.process.kernel(Z[asking], self.Z[self.rows[own]])
+            K = self.process.kernel(Z[asking], self._rows_in(cell))
             if groups is not None and self.groups is not None:
                 K[groups[asking, None] == self.groups[self.rows[own]]] *= 1 + self.process.own
             return self.intercepts[cell] + U[asking] @ self.slopes[cell] + K @ self.alpha[own]

@@ -15,6 +15,7 @@ from ..core.aliases import Factor, Rows, TableLike
 from ..core.row_labels import row_labels
 from ..core.tables import open_table, take_rows
 from ..geometry.outliers import median_imputed
+from ..geometry.pairs import shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,9 +24,10 @@ if TYPE_CHECKING:
 def column_shares(deltas: Rows, L: Factor, widths: Sequence[int]) -> np.ndarray:
     """For each difference of rows, the share of each column. Column j has `widths[j]` of the entries."""
     ends = np.cumsum(widths)
-    alone = np.empty((len(deltas), len(widths)))
+    alone = np.empty((len(deltas), len(widths)), order="F")
     for column, (start, end) in enumerate(zip(ends - widths, ends, strict=True)):
-        alone[:, column] = np.square(deltas[:, start:end] @ L[:, start:end].T).sum(axis=1)
+        own = np.dot(deltas[:, start:end], shortened(L[:, start:end]).T)
+        alone[:, column] = np.einsum("ij,ij->i", own, own)
     total = alone.sum(axis=1, keepdims=True)
     return alone / np.where(total > 0, total, 1)
 

@@ -34,6 +34,7 @@ class Scoring(NamedTuple):
     n_clusters: int | None
     new_classes: bool
     seed: int
+    n_jobs: int | None = None
 
     def require_voters(self, folds: list[Fold]) -> None:
         n_rows = min(len(fold.test) - 1 if self.new_classes else len(fold.train) for fold in folds)

@@ -102,11 +102,14 @@ _BY_CONTENT: dict[str, Kind] = {
     "integer": "integer",
     "boolean": "boolean",
 }
+_BY_TYPE: dict[str, Kind] = {"f": "float", "i": "integer", "u": "integer", "b": "boolean"}
 LISTS = (list, tuple, set, np.ndarray)
 _JUDGED = 20  # lists, to see whether they are nested
 
 
 def _kind_of(values: np.ndarray) -> Kind:
+    if kind := _BY_TYPE.get(values.dtype.kind):
+        return "empty" if not len(values) or (values[0] != values[0] and np.isnan(values).all()) else kind
     present = values[~pd.isna(values)]
     kind = _BY_CONTENT.get(pd.api.types.infer_dtype(present), "other") if len(present) else "empty"
     types = set(map(type, present)) if kind == "text" else set()
@@ -124,15 +127,17 @@ def _order_of(series: nw.Series) -> list[str] | None:
     return None
 
 
-def _of_frame(table: Table, place: int) -> Cells:
+def _of_frame(table: Table, place: int, own: Any) -> Cells:
+    """`own` is the column's array, if pandas holds it. That is far quicker to read, and to factorise."""
     label = table.labels[place]
+    if isinstance(own, pd.arrays.NumpyExtensionArray) and own.dtype.kind in _BY_TYPE:
+        return Cells(label, values := np.asarray(own), _kind_of(values))
+    if isinstance(own, pd.arrays.ArrowExtensionArray) and own.dtype.type is str:
+        return Cells(label, own, "empty" if own.isna().all() else "text")
     series = table.cells[:, place]
     dtype = series.dtype
-    own = series.to_native().array if series.implementation.is_pandas() else None  # far quicker to factorise
     if isinstance(dtype, nw.Categorical | nw.Enum):
         return Cells(label, column_values(series) if own is None else own, "category", _order_of(series))
-    if dtype == nw.String and own is not None and not isinstance(own, pd.arrays.NumpyExtensionArray):
-        return Cells(label, own, "empty" if own.isna().all() else "text")
     if isinstance(own, pd.arrays.DatetimeArray) and own.tz:
         named = (
             isinstance(own.tz, timezone) or hasattr(own.tz, "key") or hasattr(own.tz, "zone")
@@ -151,7 +156,9 @@ def cells_of(table: Table, places: Iterable[int] | None = None, first_row: int =
     """The columns at these places, or all of them. Those of an array are called x0, x1 and so on."""
     places = range(len(table.labels) or table.width) if places is None else places
     if table.labels:
-        columns = [_of_frame(table, place) for place in places]
+        in_pandas = table.cells.implementation.is_pandas()
+        arrays = [each.array for _, each in table.cells.to_native().items()] if in_pandas else None
+        columns = [_of_frame(table, place, arrays and arrays[place]) for place in places]
     else:
         array = table.read(min_rows=0) if sparse.issparse(table.cells) else table.cells
         if np.ma.isMaskedArray(array):

@@ -15,7 +15,7 @@ from ..core.aliases import FittedMetric, Rows
 from ..core.estimators import fitted_names
 from ..core.moments import Moments
 from ..core.pickles import record
-from ..core.runtime import BLOCK_ROWS, blocks, parallel_map
+from ..core.runtime import BLOCK_ROWS, block_rows, blocks, parallel_map
 from ..core.tables import Names
 from ..geometry.fourier import fourier_sums
 from .frequency_grid import grid_frequencies
@@ -39,7 +39,7 @@ class Weighted(NamedTuple):
 
     def in_blocks(self) -> list["Weighted"]:
         """Views of the rows, each worth a thread's while."""
-        return [self.take(rows) for rows in blocks(len(self.rows), BLOCK_ROWS)]
+        return [self.take(rows) for rows in blocks(len(self.rows), block_rows(self.rows.shape[1]))]
 
 
 def joined(*parts: Weighted | None) -> Weighted:

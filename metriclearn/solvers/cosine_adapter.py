@@ -8,8 +8,8 @@ __all__ = ['Loss', 'STAGES', 'Groups', 'groups_of_classes', 'groups_of_pairs', '
 
 # %% ../../nbs/solvers/cosine_adapter.ipynb #9fab9940
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from ..core.aliases import Factor, Labels, Pairs, Rows
-from ..core.runtime import blocks, parallel_map
+from ..core.runtime import blocks, even_blocks, parallel_map
 from ..geometry.groups import class_means
 from ..geometry.pairs import mapped, symmetric_product
 from ..geometry.sphere import about
@@ -71,33 +71,42 @@ def spectral_factor(X: Rows, groups: Groups, ridge: float) -> Factor:
 
 # %% ../../nbs/solvers/cosine_adapter.ipynb #c5fde47c
 _TEMPERATURE = 0.1  # at 0.05 the loss is content with the start, and at 0.2 the top answer gets worse
+_ROWS_PER_TASK = 1024
 _SHORTEST = 1e-6  # squared length of a sum; rows that cancel have no direction
 
 
 def group_loss(U: np.ndarray, group: Labels) -> tuple[float, np.ndarray]:
     """The summed loss of the unit rows U, and its gradient along the sphere plus some multiple of each row."""
-    own = np.arange(len(U)), group
-    summing = csr_array((np.ones(len(U), U.dtype), own[::-1]))
-    S = summing @ U
+    S = csr_array((np.ones(len(U), U.dtype), (group, np.arange(len(U))))) @ U
     q = np.maximum(np.square(S).sum(axis=1), _SHORTEST)
-    B = U @ S.T
-    b = B[own]
-    rest = np.sqrt(np.maximum(q[group] - 2 * b + 1, _SHORTEST))
-    cosines = B / np.sqrt(q)
-    cosines[own] = (b - 1) / rest
+    gradient = np.empty_like(U)
 
-    odds = np.exp(cosines / _TEMPERATURE)
-    total = odds.sum(axis=1)
-    loss = np.sum(np.log(total) - cosines[own] / _TEMPERATURE, dtype=np.float64)
+    def of_rows(rows: slice) -> tuple[float, np.ndarray]:
+        """Their loss, and its gradient in S. That in the rows themselves goes into `gradient`."""
+        own = np.arange(rows.stop - rows.start), group[rows]
+        B = U[rows] @ S.T
+        b = B[own]
+        rest = np.sqrt(np.maximum(q[own[1]] - 2 * b + 1, _SHORTEST))
+        cosines = B / np.sqrt(q)
+        cosines[own] = (b - 1) / rest
 
-    by_cosine = odds / (_TEMPERATURE * total[:, None])
-    by_own = by_cosine[own] - 1 / _TEMPERATURE
-    by_cosine[own] = 0
-    by_q = -np.einsum("ic,ic->c", by_cosine, B) / (2 * q**1.5) - summing @ (by_own * (b - 1) / (2 * rest**3))
-    by_b = by_cosine / np.sqrt(q)
-    by_b[own] = by_own * (1 / rest + (b - 1) / rest**3)
-    by_sum = by_b.T @ U + 2 * by_q[:, None] * S
-    return float(loss), by_b @ S + by_sum[group]
+        odds = np.exp(cosines / _TEMPERATURE)
+        total = odds.sum(axis=1)
+        loss = np.sum(np.log(total) - cosines[own] / _TEMPERATURE, dtype=np.float64)
+
+        by_cosine = odds / (_TEMPERATURE * total[:, None])
+        by_own = by_cosine[own] - 1 / _TEMPERATURE
+        by_cosine[own] = 0
+        by_q = -np.einsum("ic,ic->c", by_cosine, B) / (2 * q**1.5)
+        by_q -= np.bincount(own[1], by_own * (b - 1) / (2 * rest**3), len(S))
+        by_b = by_cosine / np.sqrt(q)
+        by_b[own] = by_own * (1 / rest + (b - 1) / rest**3)
+        np.matmul(by_b, S, out=gradient[rows])
+        return float(loss), by_b.T @ U[rows] + 2 * by_q[:, None] * S
+
+    losses, by_sums = zip(*parallel_map(of_rows, even_blocks(len(U), _ROWS_PER_TASK)), strict=True)
+    gradient += reduce(np.add, by_sums)[group]
+    return sum(losses), gradient
 
 # %% ../../nbs/solvers/cosine_adapter.ipynb #40a3099d
 def triplet_loss(U: np.ndarray) -> tuple[float, np.ndarray]:
@@ -137,7 +146,6 @@ def with_triplets(batches: Batches, triplets: np.ndarray) -> Batches:
 
 # %% ../../nbs/solvers/cosine_adapter.ipynb #c69526dd
 _MOST_MIXED = 384  # directions; a step's time grows as their square. With 192, banking77 loses a point or two of MAP@R
-_ROWS_PER_TASK = 1024
 
 
 @dataclass(frozen=True)
@@ -147,6 +155,7 @@ class Refinement:
     Z: np.ndarray  # the batches' members under the start, in single precision, which halves the time
     losses: list[tuple[slice, Loss]]
     n_out: int
+    last: list[Any] = field(default_factory=list)  # entries, and their loss and gradient
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -161,13 +170,24 @@ class Refinement:
         """Rows under the start, mapped on by these entries."""
         A = entries[:-1].reshape(self.shape)
         mixed = A.shape[1]
-        return np.hstack([Z[:, :mixed] @ A.T, entries[-1] * Z[:, mixed : self.n_out]])
+        moved = Z[:, :mixed] @ A.T
+        return np.hstack([moved, entries[-1] * Z[:, mixed : self.n_out]]) if self.n_out > mixed else moved
 
     def __call__(self, entries: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+        if not (self.last and np.array_equal(entries, self.last[0])):  # a stage begins where the last one ended
+            self.last[:] = entries.copy(), *self._unpenalised(entries)
+        _, value, gradient = self.last
+        moved = entries - self.identity
+        weighted = np.append(
+            moved[:-1], moved[-1] * (self.n_out - self.shape[0])
+        )  # the scale stands for a whole diagonal
+        return value + penalty * float(moved @ weighted), gradient + 2 * penalty * weighted
+
+    def _unpenalised(self, entries: np.ndarray) -> tuple[float, np.ndarray]:
         Z = self.Z
         kept, mixed = self.shape
         single = entries.astype(Z.dtype)
-        tasks = blocks(len(Z), _ROWS_PER_TASK)
+        tasks = even_blocks(len(Z), _ROWS_PER_TASK)
         U = np.empty((len(Z), self.n_out), Z.dtype)
         lengths = np.empty((len(Z), 1), Z.dtype)
         by_unit = np.empty_like(U)
@@ -175,7 +195,7 @@ class Refinement:
         def forward(rows: slice) -> None:
             moved = self.applied(single, Z[rows])
             lengths[rows, 0] = np.sqrt(np.maximum(np.einsum("ij,ij->i", moved, moved), _SHORTEST))
-            U[rows] = moved / lengths[rows]
+            np.divide(moved, lengths[rows], out=U[rows])
 
         def judge(batch: tuple[slice, Loss]) -> float:
             rows, loss = batch
@@ -184,15 +204,14 @@ class Refinement:
 
         def backward(rows: slice) -> np.ndarray:
             along = np.einsum("ij,ij->i", by_unit[rows], U[rows])[:, None]
-            G = (by_unit[rows] - along * U[rows]) / lengths[rows]
+            G = by_unit[rows]
+            G -= along * U[rows]
+            G /= lengths[rows]
             return np.append(G[:, :kept].T @ Z[rows, :mixed], np.sum(G[:, kept:] * Z[rows, mixed : self.n_out]))
 
         list(parallel_map(forward, tasks))
         value = sum(parallel_map(judge, self.losses)) / len(Z)
-        gradient = sum(parallel_map(backward, tasks)) / len(Z)
-        moved = entries - self.identity
-        weighted = np.append(moved[:-1], moved[-1] * (self.n_out - kept))  # the scale stands for a whole diagonal
-        return value + penalty * float(moved @ weighted), gradient + 2 * penalty * weighted
+        return value, reduce(np.add, parallel_map(backward, tasks)) / len(Z)
 
 # %% ../../nbs/solvers/cosine_adapter.ipynb #e16434e9
 _RIDGES = (5.0, 1.0)  # a cautious start for few or noisy labels, and the one that is refined
@@ -225,7 +244,7 @@ def cosine_path(X: Rows, groups: Groups, batches: Batches, n_out: int) -> Iterat
     for ridge in _RIDGES:
         start = spectral_factor(X, groups, ridge)
         yield mean, start[:n_out].copy()
-    loss = Refinement(mapped(X[batches.members], start).astype(np.float32), batches.losses, n_out)
+    loss = Refinement(mapped(X.astype(np.float32), start)[batches.members], batches.losses, n_out)
     entries = loss.identity
     settings: Any = {"method": "L-BFGS-B", "options": {"maxiter": _STEPS_PER_STAGE, "maxcor": _REMEMBERED_STEPS}}
     for penalty in _PENALTIES:

@@ -18,7 +18,7 @@ from ..core.pickles import record
 from ..core.runtime import blocks
 from ..geometry.groups import members_of
 from ..geometry.shapes import Shapes
-from .kernel_ridge import distances
+from .kernel_ridge import Centred, distances
 
 # %% ../../nbs/solvers/gaussian_process.ipynb #38601400
 @record
@@ -42,10 +42,11 @@ class Process:
         weighted = U * self.weights
         return np.hstack([weighted, weighted @ self.mixing]) if self.mixing.size else weighted
 
-    def kernel(self, Z: Rows, others: Rows) -> np.ndarray:
+    def kernel(self, Z: Rows, others: Rows | Centred) -> np.ndarray:
         """The term that fades, between two sets of coordinates."""
         R = distances(Z, others)
-        K = np.exp(-R)
+        K = np.negative(R)
+        np.exp(K, out=K)
         R *= self.smoothness
         R += 1
         return np.multiply(K, R, out=K)

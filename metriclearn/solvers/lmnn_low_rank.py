@@ -8,6 +8,7 @@ __all__ = ['WIDE', 'along_leading_axes', 'working_factor', 'greatest_in_span']
 # %% ../../nbs/solvers/lmnn_low_rank.ipynb #acd2f173
 import numpy as np
 from scipy.linalg import eigh
+from scipy.linalg.lapack import dsygv
 
 from ..core.aliases import Factor, Rows
 from ..geometry.pairs import symmetric_product
@@ -45,10 +46,13 @@ def working_factor(L: Factor, G: np.ndarray, least_trace: float) -> Factor:
     return regained[lengths >= np.where(unwanted, _SHORT, _VANISHED) * lengths.mean()]
 
 # %% ../../nbs/solvers/lmnn_low_rank.ipynb #9925628e
+_TINY = np.finfo(float).tiny
 _FAINT = 100  # roundings of the trace; a direction in which M is smaller than this is not seen in LB
 
 
 def greatest_in_span(L: Factor, LB: np.ndarray, dtype: type) -> float:
     """The greatest eigenvalue of B within the span of L's rows. LB was computed in numbers of type `dtype`."""
-    floor = _FAINT * np.finfo(dtype).eps * np.vdot(L, L) + np.finfo(float).tiny
-    return eigh(LB @ L.T, L @ L.T + floor * np.eye(len(L)), eigvals_only=True, check_finite=False)[-1]
+    spanned = L @ L.T
+    spanned.flat[:: len(L) + 1] += _FAINT * np.finfo(dtype).eps * np.vdot(L, L) + _TINY
+    values, _, failed = dsygv(LB @ L.T, spanned, jobz="N")  # for a small factor, `eigh` would spend more on its checks
+    return np.inf if failed else values[-1]

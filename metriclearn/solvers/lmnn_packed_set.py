@@ -7,6 +7,7 @@ __all__ = ['FactorPush', 'PackedSet']
 
 # %% ../../nbs/solvers/lmnn_packed_set.ipynb #93976d4f
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +48,13 @@ def _laid_out(problem: Problem, found: Impostors) -> tuple[Rows, _Layout]:
     """The rows that the set uses, and its layout in their numbers."""
     pull = problem.triplets.pull.reshape(-1, problem.triplets.k, 2)
     slots = _in_order_met(found.slots, len(pull))
-    starts = np.cumsum(np.r_[0, np.bincount(found.slots)[slots]])
+    starts = np.append(0, np.bincount(found.slots)[slots].cumsum())
     ends = np.empty(len(pull), np.int64)
     ends[slots] = starts[:-1]
     impostors = np.empty(len(found.slots), np.int32)
     _group(found.slots, found.pairs, ends, impostors)
     heads = np.column_stack([pull[slots, 0, 0], pull[slots, :, 1]])
-    used = _in_order_met(np.r_[heads.ravel(), impostors], len(problem.X))
+    used = _in_order_met(np.append(heads, impostors), len(problem.X))
     place = np.empty(len(problem.X), np.uint32)  # unsigned: no wrap-around test
     place[used] = np.arange(len(used))
     margins = 1 + problem.triplets.near(np.zeros((len(problem.X), 1)))[slots]
@@ -62,18 +63,25 @@ def _laid_out(problem: Problem, found: Impostors) -> tuple[Rows, _Layout]:
 # %% ../../nbs/solvers/lmnn_packed_set.ipynb #a5ca5d60
 @kernel
 def _push(
-    Z: Rows, layout: _Layout, widths: np.ndarray, counts: np.ndarray, first: int, last: int, G: Rows
+    Z: Rows,
+    heads: np.ndarray,
+    own_margins: np.ndarray,
+    starts: np.ndarray,
+    impostors: np.ndarray,
+    widths: np.ndarray,
+    counts: np.ndarray,
+    G: Rows,
+    scratch: np.ndarray,
 ) -> tuple[float, float, float]:
-    """Sum the hinges, smoothed hinges and slopes of the slots from `first` to `last`, and add their differences to G."""
-    _, heads, own_margins, starts, impostors = layout
+    """Sum the hinges, smoothed hinges and slopes of some slots of a layout, and add their differences to G."""
     k = widths.shape[1]
     rank = Z.shape[1]
     number = Z.dtype.type
-    margins = np.empty(k)
-    on_targets = np.empty(k)
-    per_width = np.empty(k)
+    margins = scratch[0]
+    on_targets = scratch[1]
+    per_width = scratch[2]
     push = smooth = total = 0.0
-    for slot in range(first, last):
+    for slot in range(len(heads)):
         anchor = heads[slot, 0]
         count = counts[slot]
         radius = -np.inf
@@ -140,11 +148,15 @@ class PackedSet:
         self.X: Rows = X.astype(dtype, copy=False)
         k = problem.triplets.k
         self.widths = np.broadcast_to(widths, (len(problem.triplets.pull) // k, k))[self.layout.slots]
-        self.counts = problem.triplets.slot_weights()[self.layout.slots]
-        self.cuts = self._cuts(rank)
+        counts = problem.triplets.slot_weights()[self.layout.slots]
+        _, heads, margins, starts, impostors = self.layout
+        self.tasks = [
+            (heads[a:b], margins[a:b], starts[a : b + 1], impostors, self.widths[a:b], counts[a:b])
+            for a, b in pairwise(self._cuts(rank))
+        ]
         self.blocks = blocks(len(X), max(_LEAST_BLOCK, _WORK_PER_PRODUCT // (rank * X.shape[1])))
         self.Z: Rows = np.empty((len(X), rank), dtype)
-        self.G: np.ndarray = np.zeros((len(self.cuts) - 1, len(X), rank), dtype)
+        self.G: np.ndarray = np.zeros((len(self.tasks), len(X), rank), dtype)
 
     def _cuts(self, rank: int) -> np.ndarray:
         """Where each task's slots start. Their number divides evenly among two, four or eight threads."""
@@ -152,19 +164,20 @@ class PackedSet:
         n_pairs = int(pairs_before[-1])
         by_work = n_pairs * (WORK_PER_PAIR + rank) // _WORK_PER_TASK
         by_rows = max(2, n_pairs // (_PAIRS_PER_ROW * len(self.X) + 1))
-        count = 2 ** int(np.log2(np.clip(min(by_work, by_rows), 1, MOST_TASKS)))
-        return np.searchsorted(pairs_before, np.linspace(0, n_pairs, count + 1))
+        count = 2 ** (max(1, min(by_work, by_rows, MOST_TASKS)).bit_length() - 1)
+        return np.searchsorted(pairs_before, np.arange(count + 1) * n_pairs / count)
 
     def push(self, L: Factor) -> FactorPush:
         across = L.T.astype(self.X.dtype)
         list(parallel_map(lambda rows: np.matmul(self.X[rows], across, out=self.Z[rows]), self.blocks))
-        exact, smooth, total = np.sum(list(parallel_map(self._of_slots, range(len(self.G)))), axis=0)
+        exact, smooth, total = map(sum, zip(*parallel_map(self._of_slots, range(len(self.G))), strict=True))
         LB = sum(parallel_map(self._of_rows, self.blocks), np.zeros(L.shape))
         return FactorPush(exact, smooth, total, LB)
 
     def _of_slots(self, task: int) -> tuple[float, float, float]:
-        self.G[task] = 0
-        return _push(self.Z, self.layout, self.widths, self.counts, self.cuts[task], self.cuts[task + 1], self.G[task])
+        G = self.G[task]
+        G.fill(0)
+        return _push(self.Z, *self.tasks[task], G, np.empty((3, self.widths.shape[1])))
 
     def _of_rows(self, rows: slice) -> np.ndarray:
         return reduce(np.add, self.G[:, rows]).T @ self.X[rows]

@@ -217,7 +217,7 @@ class AutoMetric(Metric):
     _map: Map
 
     __metadata_request__fit: ClassVar = {"groups": True}
-    _run_cells = 2**22  # each run pays to open every raw column
+    _run_cells = 2**20  # each run pays to open every raw column
 
     def __init__(
         self,

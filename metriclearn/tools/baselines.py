@@ -7,26 +7,29 @@ __all__ = ['numbers_of', 'require_small_enough_for_nca', 'arguments_for', 'share
 
 # %% ../../nbs/tools/baselines.ipynb #92570c48
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from scipy.optimize import minimize
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.neighbors import NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
 from sklearn.utils import get_tags
 
 from ..core.aliases import Mark, Rows, TableLike
 from ..core.estimators import arguments_taken, settings_named, steps_of, with_target
-from ..core.memory import require_memory
+from ..core.runtime import threads
 from ..core.tables import Table
 from ..core.validation import check_mark
+from ..geometry.soft import soft_pass
 from ..metric.cosine_adapter import CosineAdapter
 from ..metric.dml_eig import DMLEig
 from ..metric.lmnn import LMNN
+from ..metric.nca import chance_of_own_class
 from ..metric.pgdm import PGDM
 from ..metric.rfm import RFM
 from ..preprocessing.encoder import ColumnTypes, Encoder, is_embedding
@@ -46,7 +49,36 @@ def numbers_of(table: Table, column_types: ColumnTypes = None) -> tuple[Rows, En
     return np.ascontiguousarray(encoder.encode(table)), encoder
 
 # %% ../../nbs/tools/baselines.ipynb #5f235801
-def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, seed: int) -> dict[str, Any]:
+class _PlainNCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """`NeighborhoodComponentsAnalysis` with its defaults."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Rows, y: np.ndarray) -> Self:
+        order = np.argsort(y, kind="stable")
+        rows = X[order]
+        judge = partial(chance_of_own_class, y[order])
+        n, d = X.shape
+        L = LinearDiscriminantAnalysis().fit(X, y).scalings_.T[:d] if d < len(np.unique(y)) else np.eye(d)
+
+        def loss(entries: np.ndarray) -> tuple[float, np.ndarray]:
+            score, G = soft_pass(rows, factor := entries.reshape(-1, d), judge)
+            return -n * score, -2 * n * (factor @ G).ravel()
+
+        with threads(self.n_jobs):
+            found = minimize(loss, L.ravel(), method="L-BFGS-B", jac=True, tol=1e-5, options={"maxiter": 50})
+        self.components_ = found.x.reshape(-1, d)
+        return self
+
+    def transform(self, X: Rows) -> Rows:
+        return X @ self.components_.T
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        return self
+
+
+def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, n_jobs: int | None) -> dict[str, Any]:
     n_columns = known.rows.shape[1]
     shrunk = {"solver": "eigen", "shrinkage": "auto"} if n_columns <= 2000 else {}
     nearer = FunctionTransformer(lambda Z: Z * min(1, np.sqrt(10 / n_columns)))
@@ -56,7 +88,7 @@ def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, see
         "Standardised": StandardScaler() if encoder is None else FunctionTransformer(lambda Z: Z * encoder.weights),
         "PCA": make_pipeline(StandardScaler(), PCA(0.95, svd_solver="full")),
         "LDA": make_pipeline(StandardScaler(), LinearDiscriminantAnalysis(**shrunk)),
-        "NCA": make_pipeline(StandardScaler(), nearer, NeighborhoodComponentsAnalysis(random_state=seed)),
+        "NCA": make_pipeline(StandardScaler(), nearer, _PlainNCA(n_jobs)),
     }
     unsuited = () if known.numbers is None else ("LDA", "NCA")
     return {name: each.set_output(transform="default") for name, each in baselines.items() if name not in unsuited}
@@ -64,8 +96,7 @@ def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, see
 
 def require_small_enough_for_nca(n: int, d: int) -> None:
     if n * n * (d + 200) + d * d * (n + 1000) > 6e9:  # roughly the multiplications in one step
-        raise ValueError(f"it is too slow on {n:,} rows of {d:,} columns. To run it anyway, put it in learners")
-    require_memory(40.0 * n * n + 250.0 * d * d, "NCA", "Compare on a sample of the rows.")
+        raise ValueError(f"it is too slow on {n:,} rows of {d:,} columns. To run it anyway, put NCA() in learners")
 
 # %% ../../nbs/tools/baselines.ipynb #2bd8ac48
 def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:
@@ -147,7 +178,7 @@ def methods_for(
         table = X
     else:  # points were added to the rows, or the frame is not pandas' and a pipeline may count on that
         table = pd.DataFrame(rows, columns=opened.names or opened.columns) if opened.columns else rows
-    baselines = _baselines(known, encoder, embedding, settings["random_state"])
+    baselines = _baselines(known, encoder, embedding, settings["n_jobs"])
     chosen = _named(
         _defaults(known, encoder is not None, embedding, settings) if learners is None else learners, baselines
     )

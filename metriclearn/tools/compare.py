@@ -20,7 +20,7 @@ from ..core.aliases import ColumnLike, Mark, SeedLike, TableLike, TuplesLike
 from ..core.estimators import settings_named
 from ..core.reporting import ColumnWarning, LabelWarning, OutlierWarning, progress_bar, warn
 from ..core.row_labels import as_positions
-from ..core.runtime import library_threads
+from ..core.runtime import all_threads, library_threads
 from ..core.tables import as_table, in_memory, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count, check_switch
 from ..core.warning_filters import filters_kept, silenced
@@ -68,7 +68,9 @@ def _trial(method: Method, known: Supervision, fold: Fold, scoring: Scoring, pro
         seconds = time.perf_counter() - began
         copy = take_rows(method.table, np.arange(np.shape(method.table)[0]))  # a transformer may work in place
         Z = as_table(learner.transform(copy), "the transformed X")
-    return {**fold_scores(Z - Z[0], known, fold, scoring), "seconds": max(0.0, seconds - sum(compiling))}
+    with all_threads(scoring.n_jobs):  # with BLAS on one thread, or it and k-means would wait for each other
+        scores = fold_scores(Z - Z[0], known, fold, scoring)
+    return {**scores, "seconds": max(0.0, seconds - sum(compiling))}
 
 
 def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
@@ -137,7 +139,7 @@ def compare(
     progress: bool = True,
     random_state: SeedLike = 0,
 ) -> pd.DataFrame:
-    """Cross-validate learners beside Euclidean, cosine, standardised columns, and scikit-learn's PCA, LDA and NCA.
+    """Cross-validate learners beside Euclidean, cosine, standardised columns, and PCA, LDA and NCA as scikit-learn has them.
 
     LDA and NCA need labels, and cosine is tried only on an embedding.
 
@@ -227,7 +229,7 @@ def compare(
     if target == "auto":
         target = "classes" if new_classes or y is None else infer_target(y, rows, needs=Sign.RARE_AMOUNTS)
     known = read_supervision(rows, y, target, similar=similar, dissimilar=dissimilar)
-    scoring = Scoring(check_count(n_neighbors, "n_neighbors"), n_clusters, new_classes, seed)
+    scoring = Scoring(check_count(n_neighbors, "n_neighbors"), n_clusters, new_classes, seed, n_jobs)
     dependence = noticed_in(X, known, told, column_types, new_classes).dependence
     folds = cv_folds(known, dependence, seed, new_classes)
     if groups is not None and y is not None:
