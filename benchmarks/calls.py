@@ -27,6 +27,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
+from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors, NeighborhoodComponentsAnalysis
@@ -215,9 +216,13 @@ def using_metrics(size: int) -> Iterator[Call]:
     if not size:
         X, labels = known, y
         pairs = np.random.default_rng(SEED).integers(len(X), size=(len(X), 2))
-    yield Call("calibrate_threshold", len(X), partial(metric.calibrate_threshold, X, labels), *bound)
     judged = ml.Judgements(X, similar=pairs[labels[pairs[:, 0]] == labels[pairs[:, 1]]])
     yield Call("Judgements.score", len(X), partial(judged.score, metric, X, judged), *bound)
+    drawn = np.random.default_rng(SEED).integers(len(X), size=(2, 400_000))  # as many as it draws
+    curve = lambda: roc_curve(np.equal(*labels[drawn]), np.linalg.norm(np.subtract(*(X @ L.T)[drawn]), axis=1))  # noqa: E731
+    yield Call(
+        "calibrate_threshold", len(X), partial(metric.calibrate_threshold, X, labels), "roc_curve of pairs", curve
+    )
     queries = X[: 100 if size else 1]
     bound = "the product, brute force", lambda: brute(X @ L.T, queries @ L.T)
     yield from through(ARRAYS, "search", partial(metric.search, queries), X, *bound)

@@ -168,7 +168,8 @@ def test_judgements_that_can_only_be_learned_by_heart_do_not_score():
     noise, labels = rng.normal(size=(120, 60)), np.arange(120) % 3
     drawn = rng.integers(120, size=(8000, 3))
     triplets = drawn[(labels[drawn[:, 0]] == labels[drawn[:, 1]]) & (labels[drawn[:, 0]] != labels[drawn[:, 2]])]
-    assert CosineAdapter().fit(noise, triplets=triplets).report_["score"].max() < 0.6
+    with pytest.warns(DataWarning, match="do not seem to match"):
+        assert CosineAdapter().fit(noise, triplets=triplets).report_.loc["cosine", "chosen"]
     with pytest.warns(DataWarning, match="beats guessing"):
         assert AutoMetric().fit(noise, triplets=triplets).report_["score"].max() < 0.6
 

@@ -192,7 +192,8 @@ _Result = TypeVar("_Result")
 def _on_the_pool(function: Callable[[_Task], _Result], task: _Task) -> tuple[_Result, list[Any]]:
     _pool.set(None)  # a task that waited for the pool could wait for itself
     _limits.set(())
-    held_warnings.set(held := [])
+    held: list[Any] = []
+    held_warnings.set(held)
     with filters_kept():
         return function(task), held
 

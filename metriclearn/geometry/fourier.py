@@ -61,20 +61,21 @@ def _add_tile(columns: np.ndarray, weights: np.ndarray, cycles: np.ndarray, sums
 
 
 @kernel
-def _centre_tile(X: np.ndarray, centre: np.ndarray, units: np.ndarray, fastest: float, columns: np.ndarray) -> bool:
-    """Fill `columns` with the transpose of `(X - centre) * units`. Do its phases under the `fastest` wave suit single precision?"""
-    squared_lengths = np.zeros(X.shape[0], np.float32)
+def _centre_tile(X: np.ndarray, centre: np.ndarray, units: np.ndarray, fastest: float) -> tuple[np.ndarray, bool]:
+    """The transpose of `(X - centre) * units`, and whether its phases under the `fastest` wave suit single precision."""
+    columns = np.empty((X.shape[1], X.shape[0]))
+    squared_lengths = np.zeros(X.shape[0])
     for column in range(X.shape[1]):  # the long loop goes inside, where it can be vectorised
         origin = centre[column]
         unit = units[column]
         for i in range(X.shape[0]):
-            columns[column, i] = (X[i, column] - origin) * unit
-        for i in range(X.shape[0]):
-            squared_lengths[i] += np.float32(columns[column, i]) ** 2
+            value = (X[i, column] - origin) * unit
+            columns[column, i] = value
+            squared_lengths[i] += value * value
     n_near = 0  # a count is vectorised, where a maximum is not
     for i in range(X.shape[0]):
         n_near += fastest**2 * squared_lengths[i] <= _SINGLE_PRECISION_TURNS**2
-    return n_near == X.shape[0]
+    return columns, n_near == X.shape[0]
 
 
 @kernel
@@ -90,11 +91,10 @@ def _add_tiles(
     """The loop over tiles is compiled too: in Python it would hold the interpreter lock, and threads would queue for it."""
     single_cycles = cycles.astype(np.float32)
     for start in range(0, len(X), _TILE_ROWS):
-        tile = X[start : start + _TILE_ROWS]
-        if _centre_tile(tile, centre, units, fastest, single := np.empty(tile.shape[::-1], np.float32)):
-            _add_tile(single, weights[start : start + _TILE_ROWS], single_cycles, sums)
+        columns, is_near = _centre_tile(X[start : start + _TILE_ROWS], centre, units, fastest)
+        if is_near:
+            _add_tile(columns.astype(np.float32), weights[start : start + _TILE_ROWS], single_cycles, sums)
         else:
-            _centre_tile(tile, centre, units, fastest, columns := np.empty(tile.shape[::-1]))
             _add_tile(columns, weights[start : start + _TILE_ROWS], cycles, sums)
 
 # %% ../../nbs/geometry/fourier.ipynb #aab1d3f7
@@ -210,11 +210,10 @@ def _add_paired_tiles(
     """As `_add_tiles`. A kernel that took the other as an argument could not be cached."""
     single_cycles = cycles.astype(np.float32)
     for start in range(0, len(X), _TILE_ROWS):
-        tile = X[start : start + _TILE_ROWS]
-        if _centre_tile(tile, centre, units, fastest, single := np.empty(tile.shape[::-1], np.float32)):
-            _add_paired_tile(single, weights[start : start + _TILE_ROWS], single_cycles, sums)
+        columns, is_near = _centre_tile(X[start : start + _TILE_ROWS], centre, units, fastest)
+        if is_near:
+            _add_paired_tile(columns.astype(np.float32), weights[start : start + _TILE_ROWS], single_cycles, sums)
         else:
-            _centre_tile(tile, centre, units, fastest, columns := np.empty(tile.shape[::-1]))
             _add_paired_tile(columns, weights[start : start + _TILE_ROWS], cycles, sums)
 
 

@@ -13,15 +13,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 
 from ..core.aliases import Mark, Rows, TableLike
-from ..core.estimators import arguments_taken, settings_named, steps_of, with_target
+from ..core.estimators import arguments_taken, needing_y, settings_named, steps_of, with_target
 from ..core.runtime import threads
 from ..core.tables import Table
 from ..core.validation import check_mark
@@ -49,7 +49,7 @@ def numbers_of(table: Table, column_types: ColumnTypes = None) -> tuple[Rows, En
     return np.ascontiguousarray(encoder.encode(table)), encoder
 
 # %% ../../nbs/tools/baselines.ipynb #5f235801
-class _PlainNCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class _PlainNCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """`NeighborhoodComponentsAnalysis` with its defaults."""
 
     def __init__(self, n_jobs: int | None = None) -> None:
@@ -74,8 +74,8 @@ class _PlainNCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def transform(self, X: Rows) -> Rows:
         return X @ self.components_.T
 
-    def set_output(self, *, transform: str | None = None) -> Self:
-        return self
+    def __sklearn_tags__(self) -> Tags:
+        return needing_y(super().__sklearn_tags__())
 
 
 def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, n_jobs: int | None) -> dict[str, Any]:
