@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test coverage test-oldest lint export refresh lab docs test-site bench tasks retrieval learners segments papers install-check
+.PHONY: demo test coverage test-oldest lint export refresh lab docs test-site bench calls tasks retrieval learners segments papers install-check
 
 demo: $(VENV)/.runtime
 	"$(BIN)/python" -m metriclearn.tools.demo
@@ -40,7 +40,11 @@ refresh: export
 	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN --NotebookClient.coalesce_streams=True $(NOTEBOOKS)
 	$(MAKE) export
 
-# Beside the peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
+# Every public call beside a peer or a bound. `make calls SUITES=learners` prints one family, and records nothing.
+calls: $(VENV)/.dev
+	"$(BIN)/python" benchmarks/calls.py $(SUITES)
+
+# The solvers beside their peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
 bench: $(VENV)/.runtime .venv-peers/.ready
 	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
 

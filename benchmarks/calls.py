@@ -183,23 +183,37 @@ def using_tables(size: int) -> Iterator[Call]:
 def learners(size: int) -> Iterator[Call]:
     X, y = numeric(TO_FIT[size])
     search = "one search for neighbours", partial(brute, X, X)
-    closed = "LDA", partial(LinearDiscriminantAnalysis().fit, X, y)
-    for name in ["LMNN", "PGDM", "DMLEig", "GPMetric", "RFM", "POLA", "ITML", "SDML", "LSML", "SCML", "NCA", "LFDA"]:
+    for name in [
+        "LMNN",
+        "PGDM",
+        "DMLEig",
+        "GPMetric",
+        "RFM",
+        "POLA",
+        "ITML",
+        "SDML",
+        "LSML",
+        "SCML",
+        "NCA",
+        "LFDA",
+        "GMML",
+    ]:
         yield Call(f"{name}.fit", len(X), partial(getattr(ml, name)().fit, X, y), *search)
     yield Call("MLKR.fit", len(X), partial(ml.MLKR().fit, X, X[:, 0] + y), *search)
     yield Call("POLA.partial_fit", len(X), lambda: ml.POLA().partial_fit(X, y), *search)
-    yield Call("GMML.fit", len(X), partial(ml.GMML().fit, X, y), *closed)
     X, y = numeric(TO_SKETCH[size] // 2)
     closed = "LDA", partial(LinearDiscriminantAnalysis().fit, X, y)
     yield from through("NumPy pandas Polars Dask", "RCA.fit", partial(ml.RCA().fit, y=y), X, *closed)
     yield Call("RCA.fit_transform", len(X), partial(ml.RCA().fit_transform, X, y), *closed)
     yield Call("Mahalanobis.fit", len(X), partial(ml.Mahalanobis().fit, X), *closed)
-    X, y = numeric(TO_FIT[size] // 4 if size == 2 else TO_FIT[size])
+    X, y = numeric(TO_FIT[size])
     nca = make_pipeline(StandardScaler(), NeighborhoodComponentsAnalysis(), KNeighborsClassifier(3))
-    if size < 2:
+    if size < 2:  # past that, compare leaves NCA out
         yield Call(
-            "compare", len(X), partial(ml.compare, X, y), "NCA alone, five folds", partial(cross_val_score, nca, X, y)
+            "compare", len(X), partial(ml.compare, X, y), "cross_val_score of NCA", partial(cross_val_score, nca, X, y)
         )
+    else:
+        yield Call("compare", len(X), partial(ml.compare, X, y), *search)
 
 
 def using_metrics(size: int) -> Iterator[Call]:
@@ -218,7 +232,7 @@ def using_metrics(size: int) -> Iterator[Call]:
         pairs = np.random.default_rng(SEED).integers(len(X), size=(len(X), 2))
     judged = ml.Judgements(X, similar=pairs[labels[pairs[:, 0]] == labels[pairs[:, 1]]])
     yield Call("Judgements.score", len(X), partial(judged.score, metric, X, judged), *bound)
-    drawn = np.random.default_rng(SEED).integers(len(X), size=(2, 400_000))  # as many as it draws
+    drawn = np.random.default_rng(SEED).integers(len(X), size=(2, 200_000))  # as many as it draws
     curve = lambda: roc_curve(np.equal(*labels[drawn]), np.linalg.norm(np.subtract(*(X @ L.T)[drawn]), axis=1))  # noqa: E731
     yield Call(
         "calibrate_threshold", len(X), partial(metric.calibrate_threshold, X, labels), "roc_curve of pairs", curve
@@ -240,11 +254,9 @@ def adapters(size: int) -> Iterator[Call]:
     )
     Q = normalize(E + 1.5 * embeddings(len(E) + 1)[0][1:])
     given = {"passages": E, "relevant": np.c_[: len(E), : len(E)]}
-    adapter = ml.QueryAdapter()
     search = "one search by faiss", partial(faiss.knn, Q, E, 10, faiss.METRIC_INNER_PRODUCT)
-    yield Call("QueryAdapter.fit", len(E), partial(adapter.fit, Q, **given), *search)
-    adapter.set_params(max_rows=None if size < 2 else 200).fit(Q, **given).set_params(max_rows=20_000)
-    yield Call("QueryAdapter.score", len(E), partial(adapter.score, Q, **given), *search)
+    yield Call("QueryAdapter.fit", len(E), partial(ml.QueryAdapter().fit, Q, **given), *search)
+    yield Call("QueryAdapter.score", len(E), partial(adapted()[1].score, Q, **given), *search)
 
 
 @cache
@@ -356,11 +368,12 @@ def summaries(size: int) -> Iterator[Call]:
         }
         copying = "a pickle of a sketch", partial(pickle.dumps, sketch)
         k_means = ml.CompressiveKMeans(5).fit_sketch(sketch)
+        labelling = "KMeans on those rows", partial(KMeans(5, n_init=1).fit, X[1000:])
+        yield Call("CompressiveKMeans.shares", len(X), partial(k_means.shares, other), *labelling)
         for name, call in {
             "Sketch + Sketch": lambda: sketch + other,
             "Sketch.distance": partial(sketch.distance, other),
             "Sketch.pca": partial(sketch.pca, 2),
-            "CompressiveKMeans.shares": partial(k_means.shares, other),
             "AutoCluster.describe": segments.describe,
             "get_mahalanobis_matrix": metric.get_mahalanobis_matrix,
             "get_metric": lambda: metric.get_metric()(X[0], X[1]),

@@ -52,6 +52,7 @@ website:
           - results/learners.ipynb
           - results/segments.ipynb
           - results/speed.ipynb
+          - results/solvers.ipynb
           - results/survey.ipynb
           - results/random_moments.ipynb
           - results/published_tables.ipynb

@@ -487,12 +487,13 @@ def _by_tiles(queries: Rows, among: Flat, k: int, allowed: Allowed | None, limit
 
 # %% ../../nbs/geometry/scans.ipynb #02da5de5
 _MANY_QUERIES = 500
+_SHORT = 1000  # rows; a flat scan of so few is about as quick
 
 
 def close_pairs(Z: Rows, labels: Labels, radii: np.ndarray) -> Iterator[Pairs]:
     """Every (i, j) of different classes with ‖z_i − z_j‖² < radii[i], in batches of bounded size."""
     yield np.empty((0, 2), np.int32)  # so that there is always a batch
-    if len(Z) >= _MANY_QUERIES:
+    if len(Z) > _SHORT:
         yield from _close_by_patches(Z, labels, radii)
     elif len(Z):
         rows = flat(np.asarray(Z, float))
@@ -517,7 +518,7 @@ def nearest(
     if not len(numbers) or not k:
         return Neighbours(np.empty((len(numbers), k), np.int32), np.empty((len(numbers), k)))
     limits = np.full(len(numbers), np.inf) if within is None else within.astype(float)
-    if len(numbers) >= _MANY_QUERIES:
+    if len(numbers) >= _MANY_QUERIES and len(Z) > _SHORT:
         places, distances = _by_patches(Z, labels, k, same, None if of is None else numbers, limits)
         return Neighbours(np.where(places < 0, numbers[:, None], places), distances)
     by_class = np.argsort(labels, kind="stable").astype(np.int32)

@@ -25,11 +25,12 @@ from ..core.archives import Entries
 from ..core.estimators import Estimator, all_or_nothing, check_columns, fitted_names, open_for
 from ..core.lazy import is_chunked, row_by_row
 from ..core.row_labels import as_positions, row_index
-from ..core.runtime import parallel_map, threads
+from ..core.runtime import blocks, parallel_map, threads
 from ..core.saving import numbers_in, write_estimator
 from ..core.tables import Table, in_memory, is_dask, open_table, without_columns
 from ..core.validation import check_count
 from ..core.warning_filters import filters_kept
+from ..geometry.sphere import lengths_of
 from .odds import Odds, fit_odds
 from .search import Index, Maps, Same, as_rows, nearest_rows
 from .settings import read_sample, sample_for, settings_of
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # %% ../../nbs/metric/base.ipynb #83c4fcea
+_PAIR_CELLS = 2**17  # of differences at a time
 _LEAST_RUN = 256  # rows; each run pays a little for every column
 
 
@@ -150,14 +152,19 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                     "If they are row numbers, give their table as X."
                 )
             points = self._input_points(pairs, "pairs")
+            rows = points.reshape(-1, points.shape[2])
+            numbers = np.arange(len(rows)).reshape(-1, 2)
         else:
             (X,) = in_memory(X)
             rows = self._inputs(X).rows
             numbers = as_row_numbers(as_positions(pairs, X, "pairs"), "pairs", len(rows))
             if numbers.shape[1:] != (2,):
                 raise ValueError(f"With X, pairs must be row numbers of shape (p, 2); got shape {numbers.shape}.")
-            points = rows[numbers]
-        return np.linalg.norm((points[:, 0] - points[:, 1]) @ self.components_.T, axis=1)
+        distances = np.empty(len(numbers))
+        for some in blocks(len(numbers), max(_LEAST_RUN, _PAIR_CELLS // rows.shape[1])):
+            first, second = (rows.take(each, axis=0) for each in numbers[some].T)
+            distances[some] = lengths_of((first - second) @ self.components_.T)[:, 0]
+        return distances
 
     @filters_kept()
     def calibrate_threshold(

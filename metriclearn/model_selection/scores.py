@@ -155,7 +155,10 @@ Hidden = dict[str, np.ndarray]
 def _share_below(values: np.ndarray, among: np.ndarray, weights: np.ndarray) -> np.ndarray:
     order = np.argsort(among)
     totals = np.r_[0, np.cumsum(weights[order])]
-    return sum(totals[np.searchsorted(among[order], values, side)] for side in ("left", "right")) / (2 * totals[-1])
+    rising = np.argsort(values)  # in this order, the searches stay in the cache
+    below = np.empty(len(values))
+    below[rising] = sum(totals[np.searchsorted(among[order], values[rising], side)] for side in ("left", "right"))
+    return below / (2 * totals[-1])
 
 
 def _weights(hidden: Hidden, kind: str) -> np.ndarray:
