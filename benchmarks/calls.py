@@ -3,7 +3,6 @@
 import argparse
 import gc
 import io
-import pickle
 import re
 import tempfile
 import time
@@ -158,6 +157,11 @@ def using_tables(size: int) -> Iterator[Call]:
     yield from through(
         FRAMES if size else "pandas", "AutoMetric.search", partial(metric.search, queries), among, *bound
     )
+    Z = metric.transform(among)
+    prepared = "brute force on the coordinates", lambda: brute(Z, Z[: len(queries)])
+    yield Call(
+        "AutoMetric.index(X).search", len(among), partial(metric.index(among).search, queries), *prepared, "pandas"
+    )
     filtered = partial(metric.search, queries, same="one of 5", before="when")
     yield from through("pandas", "AutoMetric.search, filtered", filtered, among, *bound)
     X = X[: len(X) // 10 + 1]
@@ -199,6 +203,13 @@ def learners(size: int) -> Iterator[Call]:
         "GMML",
     ]:
         yield Call(f"{name}.fit", len(X), partial(getattr(ml, name)().fit, X, y), *search)
+    pairs = np.random.default_rng(SEED).integers(len(X), size=(2 * len(X), 2))
+    same = np.equal(*y[pairs.T])
+    yield Call(
+        "DMLEig.fit, pairs", len(X), partial(ml.DMLEig().fit, X, similar=pairs[same], dissimilar=pairs[~same]), *search
+    )
+    triplets = np.c_[pairs[same], pairs[~same][: same.sum(), 1]]
+    yield Call("LMNN.fit, triplets", len(X), partial(ml.LMNN().fit, X, triplets=triplets), *search)
     yield Call("MLKR.fit", len(X), partial(ml.MLKR().fit, X, X[:, 0] + y), *search)
     yield Call("POLA.partial_fit", len(X), lambda: ml.POLA().partial_fit(X, y), *search)
     X, y = numeric(TO_SKETCH[size] // 2)
@@ -212,8 +223,6 @@ def learners(size: int) -> Iterator[Call]:
         yield Call(
             "compare", len(X), partial(ml.compare, X, y), "cross_val_score of NCA", partial(cross_val_score, nca, X, y)
         )
-    else:
-        yield Call("compare", len(X), partial(ml.compare, X, y), *search)
 
 
 def using_metrics(size: int) -> Iterator[Call]:
@@ -222,6 +231,8 @@ def using_metrics(size: int) -> Iterator[Call]:
     L = metric.components_
     X, labels = numeric(TO_ANSWER[size])
     yield from through(ARRAYS, "transform", metric.transform, X, "the product", lambda: X @ L.T)
+    shaped = ml.GPMetric(shapes=True).fit(known, y)
+    yield Call("GPMetric.transform", len(X), partial(shaped.transform, X), "the product", lambda: X @ L.T)
     yield Call("explain", len(X), partial(metric.explain, X, X[::-1]), "the product", lambda: (X - X[::-1]) @ L.T)
     pairs = np.random.default_rng(SEED).integers(len(X), size=(len(X), 2))
     bound = "NumPy", lambda: np.linalg.norm((X[pairs[:, 0]] - X[pairs[:, 1]]) @ L.T, axis=1)
@@ -231,7 +242,9 @@ def using_metrics(size: int) -> Iterator[Call]:
         X, labels = known, y
         pairs = np.random.default_rng(SEED).integers(len(X), size=(len(X), 2))
     judged = ml.Judgements(X, similar=pairs[labels[pairs[:, 0]] == labels[pairs[:, 1]]])
-    yield Call("Judgements.score", len(X), partial(judged.score, metric, X, judged), *bound)
+    rivals = np.resize(pairs, (4 * len(X), 2))  # as many as it scores
+    area = lambda: roc_curve(np.equal(*labels[rivals.T]), np.linalg.norm(np.subtract(*(X @ L.T)[rivals.T]), axis=1))  # noqa: E731
+    yield Call("Judgements.score", len(X), partial(judged.score, metric, X, judged), "roc_curve of pairs", area)
     drawn = np.random.default_rng(SEED).integers(len(X), size=(2, 200_000))  # as many as it draws
     curve = lambda: roc_curve(np.equal(*labels[drawn]), np.linalg.norm(np.subtract(*(X @ L.T)[drawn]), axis=1))  # noqa: E731
     yield Call(
@@ -301,12 +314,18 @@ def clusters(size: int) -> Iterator[Call]:
     fit = "KMeans, one start", partial(k_means.fit, X)
     yield from through(ARRAYS, "AutoCluster.fit", lambda rows: ml.AutoCluster(10).fit(rows).cluster_centers_, X, *fit)
     step = "MiniBatchKMeans", lambda: MiniBatchKMeans(10).partial_fit(X)
-    yield Call("AutoCluster.partial_fit", len(X), lambda: ml.AutoCluster(10).partial_fit(X), *step)
-    yield Call("CompressiveKMeans.partial_fit", len(X), lambda: ml.CompressiveKMeans(10).partial_fit(X), *step)
+    yield Call("AutoCluster.partial_fit", len(X), lambda: ml.AutoCluster(10).partial_fit(X).cluster_centers_, *step)
+    yield Call(
+        "CompressiveKMeans.partial_fit", len(X), lambda: ml.CompressiveKMeans(10).partial_fit(X).cluster_centers_, *step
+    )
     auto, compressive = ml.AutoCluster(10).fit(X), ml.CompressiveKMeans(10).fit(X)
     yield Call("CompressiveKMeans.fit", len(X), lambda: ml.CompressiveKMeans(10).fit(X).cluster_centers_, *fit)
     yield Call(
-        "CompressiveKMeans.fit_sketch", len(X), partial(ml.CompressiveKMeans(10).fit_sketch, compressive.sketch_), *fit
+        "CompressiveKMeans.fit_sketch",
+        len(X),
+        partial(ml.CompressiveKMeans(10).fit_sketch, compressive.sketch_),
+        "KMeans on 20,000 rows",
+        partial(KMeans(10, n_init=1).fit, X[:20_000]),
     )
     for kind in (ml.AutoCluster, ml.CompressiveKMeans):
         yield Call(f"{kind.__name__}.fit_predict", len(X), partial(kind(10).fit_predict, X), *fit)
@@ -315,7 +334,17 @@ def clusters(size: int) -> Iterator[Call]:
     yield Call(
         "CompressiveGaussianMixture.fit", len(X), partial(mixture.fit, X), "GaussianMixture", partial(gaussians.fit, X)
     )
-    mixture.fit(X)
+    if size < 2:
+        for name in ("fit_predict", "partial_fit"):
+            call = getattr(ml.CompressiveGaussianMixture, name)
+            decoded = lambda call=call: getattr(call(ml.CompressiveGaussianMixture(10), X), "means_", None)  # noqa: E731
+            yield Call(
+                f"CompressiveGaussianMixture.{name}", len(X), decoded, "GaussianMixture", partial(gaussians.fit, X)
+            )
+    on_sample = "GaussianMixture on 20,000 rows", partial(gaussians.fit, X[:20_000])
+    yield Call(
+        "CompressiveGaussianMixture.fit_sketch", len(X), partial(mixture.fit_sketch, mixture.fit(X).sketch_), *on_sample
+    )
     gaussians.fit(X[:20_000])
     X = X[: TO_ANSWER[size]]
     labelled = "KMeans", partial(k_means.predict, X)
@@ -366,9 +395,9 @@ def summaries(size: int) -> Iterator[Call]:
             "plot_drift": (segments, {"one": segments.sketch(X[:1000]), "two": segments.sketch(X[1000:])}),
             "plot_elbow": (sketch,),
         }
-        copying = "a pickle of a sketch", partial(pickle.dumps, sketch)
+        copying = "a small frame", partial(pd.DataFrame, {"a": np.zeros(5), "b": np.zeros(5)})
         k_means = ml.CompressiveKMeans(5).fit_sketch(sketch)
-        labelling = "KMeans on those rows", partial(KMeans(5, n_init=1).fit, X[1000:])
+        labelling = "KMeans.predict of its rows", partial(KMeans(5, n_init=1).fit(X).predict, X[1000:])
         yield Call("CompressiveKMeans.shares", len(X), partial(k_means.shares, other), *labelling)
         for name, call in {
             "Sketch + Sketch": lambda: sketch + other,
@@ -402,10 +431,11 @@ def summaries(size: int) -> Iterator[Call]:
 FAMILIES = (fitting_tables, using_tables, learners, using_metrics, adapters, using_adapters, clusters, summaries)
 
 
-def least_seconds(call: Callable[[], Any]) -> float:
+def least_seconds(call: Callable[[], Any], at_least: int = 1) -> float:
     """The best of up to twenty calls, in about a third of a second."""
+    time.sleep(0.05)  # the other side's threads may still be spinning
     times: list[float] = []
-    while sum(times) < 0.3 and len(times) < 20:
+    while len(times) < at_least or (sum(times) < 0.3 and len(times) < 20):
         began = time.perf_counter()
         call()
         times.append(time.perf_counter() - began)
@@ -428,9 +458,8 @@ def measured(pattern: str, sizes: list[int]) -> Iterator[dict]:
             bounds: dict[Callable, float] = {}
             for call in family(size):
                 megabytes = peak_megabytes(call.ours)  # which also loads its kernels
-                time.sleep(0.05)  # the other side's threads may still be spinning
                 seconds = least_seconds(call.ours)
-                bounds[call.bound] = bounds.get(call.bound) or least_seconds(call.bound)
+                bounds[call.bound] = bounds.get(call.bound) or least_seconds(call.bound, at_least=2)
                 given = {"interface": call.interface, "size": SIZES[size], "rows": call.rows}
                 costs = {"seconds": seconds, "mb": megabytes, "beside": call.beside, "its seconds": bounds[call.bound]}
                 yield {"case": call.name, **given, **costs}

@@ -51,7 +51,13 @@ def test_the_optimum_ignores_row_order_label_names_and_units(learner, table, see
 
 
 @quick
-@given(seeds, st.integers(2, 700), st.integers(1, 20), st.integers(2, 300), st.sampled_from([0, 1e3, 1e8]))
+@given(
+    seeds,
+    st.integers(2, 700) | st.integers(1001, 1100),
+    st.integers(1, 20),
+    st.integers(2, 300),
+    st.sampled_from([0, 1e3, 1e8]),
+)
 def test_scans_agree_with_a_table_of_all_distances(seed, n, d, n_classes, offset):
     rng = np.random.default_rng(seed)
     labels = rng.integers(n_classes, size=n)

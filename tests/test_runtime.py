@@ -5,8 +5,10 @@ import sys
 
 import joblib
 import numba
+import numpy as np
 import pytest
 
+from metriclearn import CosineAdapter, DataWarning
 from metriclearn.core.runtime import kernel, thread_count, threads
 
 
@@ -38,3 +40,13 @@ def test_an_interrupt_that_numba_wraps_is_still_an_interrupt():
 def test_importing_leaves_the_heavy_parts_of_scikit_learn_alone():
     code = "import sys, metriclearn; print([name for name in ('sklearn.cluster', 'sklearn.mixture') if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_warnings_of_a_long_table_come_in_order_and_name_the_callers_line():
+    rows = np.random.default_rng(0).normal(size=(60_000, 16))
+    adapter = CosineAdapter(n_jobs=3).fit(rows[:60], np.arange(60) % 3)
+    rows[[20_000, 40_000, 59_000]] = 0
+    with pytest.warns(DataWarning) as heard:
+        adapter.transform(rows)
+    assert [str(each.message).split(",")[0][-5:] for each in heard] == ["20000", "40000", "59000"]
+    assert {each.filename for each in heard} == {__file__}

@@ -244,8 +244,8 @@ def blocks(length: int, size: int) -> list[slice]:
 
 def even_blocks(length: int, size: int) -> list[slice]:
     """As `blocks`, but of about one size, and one or an even number of them: no thread is left waiting for the last."""
-    count = 1 if length <= size else 2 * -(-length // (2 * size))
-    return blocks(length, max(1, -(-length // count)))
+    count = 1 if length <= size else min(length, 2 * -(-length // (2 * size)))
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)] if length else []
 
 # %% ../../nbs/core/runtime.ipynb #3b86877b
 def outside_threads(items: Iterable[_Task]) -> Iterator[_Task]:

@@ -162,8 +162,8 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 raise ValueError(f"With X, pairs must be row numbers of shape (p, 2); got shape {numbers.shape}.")
         distances = np.empty(len(numbers))
         for some in blocks(len(numbers), max(_LEAST_RUN, _PAIR_CELLS // rows.shape[1])):
-            first, second = (rows.take(each, axis=0) for each in numbers[some].T)
-            distances[some] = lengths_of((first - second) @ self.components_.T)[:, 0]
+            first, second = numbers[some].T
+            distances[some] = lengths_of((rows[first] - rows[second]) @ self.components_.T)[:, 0]
         return distances
 
     @filters_kept()

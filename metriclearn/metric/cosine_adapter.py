@@ -83,7 +83,7 @@ def _scores(Z: Rows, known: Supervision, fold: Fold) -> np.ndarray:
 
 
 def _scores_along(X: Rows, known: Supervision, fold: Fold, n_out: int) -> Iterator[np.ndarray]:
-    single = X.astype(np.float32)
+    single = X.astype(np.float32)  # as an index holds them, and twice as quick
     for mean, L in _path(X[fold.train], fold.taught, n_out):
         yield _scores(on_sphere(single, mean, L), known, fold)
 

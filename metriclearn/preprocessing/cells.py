@@ -6,10 +6,11 @@
 __all__ = ['Kind', 'LISTS', 'AmbiguousError', 'spelling', 'quoted', 'Cells', 'cells_of', 'joined_cells', 'column']
 
 # %% ../../nbs/preprocessing/cells.ipynb #622c5ec4
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timezone
 from functools import cached_property
+from itertools import repeat
 from numbers import Real
 from typing import Any, Literal
 
@@ -131,8 +132,10 @@ def _of_frame(table: Table, place: int, own: Any) -> Cells:
     """`own` is the column's array, if pandas holds it. That is far quicker to read, and to factorise."""
     label = table.labels[place]
     if isinstance(own, pd.arrays.NumpyExtensionArray) and own.dtype.kind in _BY_TYPE:
-        return Cells(label, values := np.asarray(own), _kind_of(values))
-    if isinstance(own, pd.arrays.ArrowExtensionArray) and own.dtype.type is str:
+        values = np.asarray(own).view()
+        values.flags.writeable = False  # they are the caller's
+        return Cells(label, values, _kind_of(values))
+    if isinstance(own, pd.arrays.ArrowExtensionArray) and table.dtypes[place] == nw.String:
         return Cells(label, own, "empty" if own.isna().all() else "text")
     series = table.cells[:, place]
     dtype = series.dtype
@@ -152,13 +155,17 @@ def _of_frame(table: Table, place: int, own: Any) -> Cells:
 
 
 @filters_kept()
-def cells_of(table: Table, places: Iterable[int] | None = None, first_row: int = 0) -> list[Cells]:
+def cells_of(table: Table, places: Sequence[int] | None = None, first_row: int = 0) -> list[Cells]:
     """The columns at these places, or all of them. Those of an array are called x0, x1 and so on."""
     places = range(len(table.labels) or table.width) if places is None else places
     if table.labels:
-        in_pandas = table.cells.implementation.is_pandas()
-        arrays = [each.array for _, each in table.cells.to_native().items()] if in_pandas else None
-        columns = [_of_frame(table, place, arrays and arrays[place]) for place in places]
+        arrays: Iterable[Any] = repeat(None)
+        if table.cells.implementation.is_pandas():
+            frame = table.cells.to_native()
+            is_most = 2 * len(places) > len(table.labels)  # going through all is quicker than picking each
+            every = [each for _, each in frame.items()] if is_most else None
+            arrays = [(every[place] if every else frame.iloc[:, place]).array for place in places]
+        columns = [_of_frame(table, place, own) for place, own in zip(places, arrays, strict=False)]
     else:
         array = table.read(min_rows=0) if sparse.issparse(table.cells) else table.cells
         if np.ma.isMaskedArray(array):

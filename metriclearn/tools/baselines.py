@@ -96,7 +96,9 @@ def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, n_j
 
 def require_small_enough_for_nca(n: int, d: int) -> None:
     if n * n * (d + 200) + d * d * (n + 1000) > 6e9:  # roughly the multiplications in one step
-        raise ValueError(f"it is too slow on {n:,} rows of {d:,} columns. To run it anyway, put NCA() in learners")
+        raise ValueError(
+            f"it is too slow on {n:,} rows of {d:,} columns. For ours, which samples the rows, put NCA() in learners"
+        )
 
 # %% ../../nbs/tools/baselines.ipynb #2bd8ac48
 def _named(learners: Any, taken: Mapping[str, Any]) -> dict[str, Any]:

@@ -139,7 +139,7 @@ def compare(
     progress: bool = True,
     random_state: SeedLike = 0,
 ) -> pd.DataFrame:
-    """Cross-validate learners beside Euclidean, cosine, standardised columns, and PCA, LDA and NCA as scikit-learn has them.
+    """Cross-validate learners beside Euclidean, cosine, standardised columns, and the usual PCA, LDA and NCA.
 
     LDA and NCA need labels, and cosine is tried only on an embedding.
 

@@ -90,6 +90,9 @@ def compile_kernels() -> None:
     """Fit a toy table, so that the times that follow are those of fitting and not of compiling."""
     for learner in (LMNN, PGDM, DMLEig):
         learner(progress=False).fit(*datasets.load_iris(return_X_y=True))
+    LMNN(n_passes=1, progress=False).fit(
+        np.arange(1100.0)[:, None], np.arange(1100) // 550
+    )  # long tables have their own
     for structured in (False, True):
         Sketch(8, outliers=1, structured=structured, progress=False).update(np.eye(3))
     Sketch(8, progress=False).update(np.eye(20))  # wide rows have kernels of their own
