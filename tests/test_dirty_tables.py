@@ -15,7 +15,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 
-from metriclearn import LMNN, PGDM, POLA, RCA, DataWarning, DMLEig, Mahalanobis
+from metriclearn import LMNN, PGDM, POLA, RCA, AutoMetric, DataWarning, DMLEig, Mahalanobis
 
 learner = each_learner()
 pair_learner = each_learner(argument="similar")
@@ -303,3 +303,8 @@ class Scalar:
 def test_a_list_of_tensors_is_a_list_of_labels():
     tensors = [Scalar(int(label)) for label in y]
     np.testing.assert_array_equal(RCA().fit(X, tensors).components_, RCA().fit(X, y).components_)
+
+
+def test_pandas_own_null_is_missing_in_an_array_too():
+    table = pd.DataFrame({"size": pd.array([*np.linspace(1, 2, 39), None], "Float64"), "kind": ["a", "b"] * 20})
+    np.testing.assert_allclose(*(AutoMetric().fit_transform(each) for each in (table.to_numpy(), table)))

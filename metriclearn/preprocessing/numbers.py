@@ -55,7 +55,8 @@ def distinct_numbers(cells: Cells, notation: Notation | None) -> np.ndarray:
 def _read(cells: Cells, notation: Notation | None, known: list[str] | None) -> tuple[np.ndarray, list[str]]:
     """Each cell as a float or NaN, and the texts that were newly named as unread."""
     if cells.kind in (("integer", "float", "boolean") if notation else ("duration",)):
-        return cells.values.astype(np.float64) if notation else _days(cells.values), []
+        values = np.where(pd.isna(cells.values), np.nan, cells.values) if cells.values.dtype == object else cells.values
+        return values.astype(np.float64) if notation else _days(cells.values), []
     numbers = distinct_numbers(cells, notation)
     unread = report_unread(cells, numbers, "numbers" if notation else "durations", known)
     return cells.spread(np.append(numbers, np.nan)), unread

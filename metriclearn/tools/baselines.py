@@ -63,7 +63,7 @@ class _PlainNCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         L = LinearDiscriminantAnalysis().fit(X, y).scalings_.T[:d] if d < len(np.unique(y)) else np.eye(d)
 
         def loss(entries: np.ndarray) -> tuple[float, np.ndarray]:
-            score, G = soft_pass(rows, factor := entries.reshape(-1, d), judge)
+            score, G = soft_pass(rows, factor := entries.reshape(-1, d), judge, precise=True)
             return -n * score, -2 * n * (factor @ G).ravel()
 
         with threads(self.n_jobs):

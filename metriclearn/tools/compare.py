@@ -8,6 +8,7 @@ __all__ = ['compare']
 # %% ../../nbs/tools/compare.ipynb #3048e0e1
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ from numba.core.event import install_timer
 from sklearn import config_context
 from sklearn.base import clone
 
-from ..core.aliases import ColumnLike, Mark, SeedLike, TableLike, TuplesLike
+from ..core.aliases import ColumnLike, Mark, Rows, SeedLike, TableLike, TuplesLike
 from ..core.estimators import settings_named
 from ..core.reporting import ColumnWarning, LabelWarning, OutlierWarning, progress_bar, warn
 from ..core.row_labels import as_positions
-from ..core.runtime import all_threads, library_threads
+from ..core.runtime import all_threads, blocks, library_threads, parallel_map, thread_count, threads
 from ..core.tables import as_table, in_memory, open_table, take_rows
 from ..core.validation import as_seed, check_choice, check_count, check_switch
 from ..core.warning_filters import filters_kept, silenced
@@ -51,8 +52,8 @@ from metriclearn.tools.diagnostics import (
 )
 
 # %% ../../nbs/tools/compare.ipynb #90a0dfcf
-def _trial(method: Method, known: Supervision, fold: Fold, scoring: Scoring, progress: bool) -> dict[str, Any]:
-    """The scores of a fresh copy of a method's learner on one fold, and its time."""
+def _trial(method: Method, fold: Fold, progress: bool) -> tuple[Rows, float]:
+    """All the rows under a fresh copy of a method's learner, fitted to one fold, and the time of that fit."""
     arguments = arguments_for(method.learner, fold.taught)
     learner = clone(method.learner)
     if not progress:
@@ -68,9 +69,13 @@ def _trial(method: Method, known: Supervision, fold: Fold, scoring: Scoring, pro
         seconds = time.perf_counter() - began
         copy = take_rows(method.table, np.arange(np.shape(method.table)[0]))  # a transformer may work in place
         Z = as_table(learner.transform(copy), "the transformed X")
-    with all_threads(scoring.n_jobs):  # with BLAS on one thread, or it and k-means would wait for each other
-        scores = fold_scores(Z - Z[0], known, fold, scoring)
-    return {**scores, "seconds": max(0.0, seconds - sum(compiling))}
+    return Z - Z[0], max(0.0, seconds - sum(compiling))
+
+
+def _scored(known: Supervision, scoring: Scoring, trial: tuple[Fold, Rows, float]) -> dict[str, Any]:
+    fold, Z, seconds = trial
+    with all_threads(1):  # k-means gains less from threads of its own than from folds that run side by side
+        return {**fold_scores(Z, known, fold, scoring), "seconds": seconds}
 
 
 def _summary(trials: list[dict[str, Any]]) -> dict[str, float]:
@@ -93,23 +98,31 @@ def _results(
     with progress_bar(progress, "compare", total=len(folds) * len(methods), unit=" fits") as bar:
         for name, method in sorted(methods.items(), key=lambda each: each[1].is_baseline):  # what may raise goes first
             bar.set_postfix_str(name, refresh=False)
-            trials = []
+            trials: list[dict[str, Any]] = []
+            waiting = []  # fitted and timed one by one, and not yet scored
             optional = defaults or method.is_baseline
             try:
                 arguments_for(method.learner, folds[0].taught)
                 optional = method.is_baseline  # a default learner is excused only for want of labels
                 if method.is_baseline and name == "NCA":
                     require_small_enough_for_nca(len(folds[0].train), np.shape(method.table)[1])
-                for fold in folds:
-                    trials.append(_trial(method, known, fold, scoring, progress))
-                    bar.update()
+                for some in blocks(len(folds), thread_count(scoring.n_jobs)):
+                    for fold in folds[some]:
+                        waiting.append((fold, *_trial(method, fold, progress)))
+                        bar.update()
+                    with threads(scoring.n_jobs):
+                        trials += parallel_map(partial(_scored, known, scoring), waiting)
+                    waiting.clear()
                 results[name] = _summary(trials)
             except Exception as error:
+                n_fitted = len(trials) + len(waiting)
                 if not (optional and isinstance(error, ValueError | MemoryError)):
-                    error.add_note(f"compare was fitting {name}, on fold {len(trials) + 1} of {len(folds)}.")
+                    error.add_note(
+                        f"compare was fitting {name}, on fold {min(n_fitted + 1, len(folds))} of {len(folds)}."
+                    )
                     raise
                 left_out[name] = str(error).rstrip(".")
-                bar.update(len(folds) - len(trials))
+                bar.update(len(folds) - n_fitted)
     return {name: results[name] for name in methods if name in results}, left_out
 
 # %% ../../nbs/tools/compare.ipynb #e5a0c9cf
