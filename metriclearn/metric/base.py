@@ -246,16 +246,17 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         pieces = list(table.pieces(max(_LEAST_RUN, self._run_cells // self.components_.shape[1])))
         if not pieces:
             return np.empty((0, len(self.components_)))
-
-        def fill(run: tuple[slice, Table]) -> None:
-            Z[run[0]] = self._mapped(run[1], first_row + run[0].start)
-
         first = self._mapped(pieces[0][1], first_row)  # which checks the columns
         dtype = np.result_type(least, self._dtype(table))
         if len(pieces) == 1:
             return first.astype(dtype, copy=False)
         Z = np.empty((len(table), first.shape[1]), dtype)
         Z[: len(first)] = first
+
+        def fill(run: tuple[slice, Table]) -> None:
+            rows, piece = run
+            Z[rows] = self._mapped(piece, first_row + rows.start)
+
         with threads(settings_of(self).n_jobs):
             list(parallel_map(fill, pieces[1:]))
         return Z
