@@ -40,7 +40,7 @@ refresh: export
 	TQDM_DISABLE=1 "$(BIN)/jupyter" execute --inplace --NbClientApp.log_level=WARN --NotebookClient.coalesce_streams=True $(NOTEBOOKS)
 	$(MAKE) export
 
-# Every public call beside a peer or a bound. `make calls SUITES=learners` prints one family, and records nothing.
+# Every public call beside a peer or a bound. `make calls SUITES=learners` times one family again.
 calls: $(VENV)/.dev
 	"$(BIN)/python" benchmarks/calls.py $(SUITES)
 

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import json
 import re
 import tempfile
 import time
@@ -20,7 +21,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from data import blobs, orders
-from measure import record
+from measure import RESULTS, record
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -482,5 +483,7 @@ if __name__ == "__main__":
             f"{row['case']:42}{row['interface']:7}{row['rows']:>10,}{1000 * row['seconds']:>11.1f} ms{row['mb']:>7.0f} MB{ratio:>8.1f} × {row['beside']}",
             flush=True,
         )
-    if not options.only and options.sizes == [0, 1, 2]:
-        record("calls", "calls", rows)
+    if options.sizes == [0, 1, 2]:
+        before = json.loads((RESULTS / "calls.json").read_text())["calls"]["rows"] if options.only else []
+        timed = {row["case"] for row in rows}
+        record("calls", "calls", [row for row in before if row["case"] not in timed] + rows)

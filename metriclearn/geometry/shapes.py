@@ -13,8 +13,27 @@ import numpy as np
 
 from ..core.aliases import Rows
 from ..core.pickles import record
+from ..core.runtime import kernel
 
 # %% ../../nbs/geometry/shapes.ipynb #c1639e8d
+@kernel
+def _interpolate(by_column: np.ndarray, columns: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> None:
+    """`np.interp`, in place. It finds a value's stretch by counting knots, with no branch to mispredict."""
+    last = knots.shape[1] - 1
+    for shape in range(len(columns)):
+        for row in range(by_column.shape[1]):
+            value = by_column[columns[shape], row]
+            passed = 0
+            for knot in range(knots.shape[1]):
+                passed += knots[shape, knot] <= value
+            left = max(passed - 1, 0)
+            height = heights[shape, left]
+            if 0 < passed <= last:
+                slope = (heights[shape, passed] - height) / (knots[shape, passed] - knots[shape, left])
+                height += slope * (value - knots[shape, left])
+            by_column[columns[shape], row] = height
+
+
 @record
 @dataclass(frozen=True, eq=False)
 class Shapes:
@@ -24,8 +43,7 @@ class Shapes:
 
     def __call__(self, X: Rows) -> Rows:
         shaped = np.array(X, dtype=float, order="F")
-        for column, knots, heights in zip(self.columns, self.knots, self.heights, strict=True):
-            shaped[:, column] = np.interp(X[:, column], knots, heights)
+        _interpolate(shaped.T, self.columns.astype(np.int64), *map(np.ascontiguousarray, (self.knots, self.heights)))
         return shaped
 
     def in_units(self, places: np.ndarray, scales: np.ndarray) -> "Shapes":
