@@ -6,7 +6,6 @@ import io
 import json
 import re
 import tempfile
-import time
 import tracemalloc
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,7 +20,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from data import blobs, orders
-from measure import RESULTS, record
+from measure import RESULTS, least_seconds, record
 from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -430,17 +429,6 @@ def summaries(size: int) -> Iterator[Call]:
 
 
 FAMILIES = (fitting_tables, using_tables, learners, using_metrics, adapters, using_adapters, clusters, summaries)
-
-
-def least_seconds(call: Callable[[], Any], at_least: int = 1) -> float:
-    """The best of up to twenty calls, in about a third of a second."""
-    time.sleep(0.05)  # the other side's threads may still be spinning
-    times: list[float] = []
-    while len(times) < at_least or (sum(times) < 0.3 and len(times) < 20):
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def peak_megabytes(call: Callable[[], Any]) -> float:

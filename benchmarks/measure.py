@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from datetime import date
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -40,6 +41,17 @@ def measure(
         subprocess.run([python, __file__, name], env=environment, check=True, stdout=subprocess.DEVNULL)
         with np.load(folder / "out.npz") as results:
             return {key: value if value.ndim else value.item() for key, value in results.items()}
+
+
+def least_seconds(call: Callable[[], object], at_least: int = 1, rest: float = 0.05) -> float:
+    """The best of up to twenty calls, in about a third of a second."""
+    time.sleep(rest)  # the other side's threads may still be spinning
+    times: list[float] = []
+    while len(times) < at_least or (sum(times) < 0.3 and len(times) < 20):
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return min(times)
 
 
 def _peak_megabytes() -> float:

@@ -405,19 +405,22 @@ class Flat(NamedTuple):
 
 
 def flat(Z: np.ndarray) -> Flat:
-    Z = np.ascontiguousarray(Z, np.float32 if Z.dtype == np.float32 else float)
-    Z, unit, scale = (Z, 1.0, 1.0) if Z.dtype == np.float32 else _in_range(Z)
+    """Rows in single precision serve as their own rough copy."""
+    tiles = blocks(len(Z), _TILE // max(1, Z.shape[1]) + 1)
+    if Z.dtype == np.float32:
+        Z = np.ascontiguousarray(Z)
+        norms = parallel_map(shrunk_norms, [Z[rows] for rows in tiles])
+        return Flat(Z, Z, np.concatenate(list(norms)), np.zeros(Z.shape[1]), 1.0, 1.0)
+    Z, unit, scale = _in_range(np.ascontiguousarray(Z, float))
     some = Z[:: len(Z) // _ORIGIN_ROWS + 1]
-    origin = np.zeros(Z.shape[1]) if Z.dtype == np.float32 else np.sort(some, axis=0)[len(some) // 2]
-    rough = Z if Z.dtype == np.float32 else np.empty(Z.shape, np.float32)
+    origin = np.sort(some, axis=0)[len(some) // 2]
+    rough = np.empty(Z.shape, np.float32)
 
     def prepare(rows: slice) -> np.ndarray:
-        if rough is not Z:
-            rough[rows] = rough_rows(Z[rows], origin, scale)
+        rough[rows] = rough_rows(Z[rows], origin, scale)
         return shrunk_norms(rough[rows])
 
-    norms = np.concatenate(list(parallel_map(prepare, blocks(len(Z), _TILE // max(1, Z.shape[1]) + 1))))
-    return Flat(Z, rough, norms, origin, float(unit), float(scale))
+    return Flat(Z, rough, np.concatenate(list(parallel_map(prepare, tiles))), origin, float(unit), float(scale))
 
 # %% ../../nbs/geometry/scans.ipynb #da0ab6b9
 _RUN = 128
@@ -487,7 +490,7 @@ def _by_tiles(queries: Rows, among: Flat, k: int, allowed: Allowed | None, limit
 
 # %% ../../nbs/geometry/scans.ipynb #02da5de5
 _MANY_QUERIES = 500
-_SHORT = 1000  # rows; a flat scan of so few is about as quick
+_SHORT = 1000  # rows; a flat scan of so few takes under a millisecond
 
 
 def close_pairs(Z: Rows, labels: Labels, radii: np.ndarray) -> Iterator[Pairs]:
@@ -500,9 +503,10 @@ def close_pairs(Z: Rows, labels: Labels, radii: np.ndarray) -> Iterator[Pairs]:
         with np.errstate(over="ignore"):  # such a radius takes in every row
             radii = radii / rows.unit / rows.unit
             limits = (radii * rows.scale * rows.scale - rows.norms).astype(np.float32)
-        passed = np.flatnonzero(rows.norms + (-2 * rows.rough) @ rows.rough.T <= limits[:, None]).astype(np.int32)
-        first, second = np.divmod(passed, np.int32(len(Z)))
-        pairs = np.column_stack([first, second]).compress(labels[first] != labels[second], axis=0)
+        rough = (-2 * rows.rough) @ rows.rough.T
+        rough += rows.norms
+        passed = np.flatnonzero((rough <= limits[:, None]) & (labels[:, None] != labels)).astype(np.int32)
+        pairs = np.column_stack(np.divmod(passed, np.int32(len(Z))))
         yield pairs.compress(squared_distances(rows.exact, pairs) < radii[pairs[:, 0]], axis=0)
 
 # %% ../../nbs/geometry/scans.ipynb #2a1edbb2

@@ -23,10 +23,13 @@ def lengths_of(X: np.ndarray) -> np.ndarray:
     return lengths[:, None]
 
 
+def _over(X: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return X / np.where(lengths > 0, lengths, 1)
+
+
 def unit_rows(X: np.ndarray) -> np.ndarray:
     """The rows at length 1. A row of zeros has no direction, and stays as it is."""
-    lengths = lengths_of(X)
-    return X / np.where(lengths > 0, lengths, 1)
+    return _over(X, lengths_of(X))
 
 
 def warn_of_zero_rows(X: Rows, first_row: int = 0, name: str = "X") -> None:
@@ -41,7 +44,7 @@ def warn_of_zero_rows(X: Rows, first_row: int = 0, name: str = "X") -> None:
 def about(mean: np.ndarray, X: Rows) -> Rows:
     """The x − m of each row. A row of zeros stays zeros."""
     lengths = lengths_of(X)
-    centred = X / np.where(lengths > 0, lengths, 1)
+    centred = _over(X, lengths)
     centred -= mean.astype(centred.dtype, copy=False)
     centred[lengths[:, 0] == 0] = 0
     return centred
@@ -55,8 +58,7 @@ def on_sphere(X: Rows, mean: np.ndarray, L: Factor) -> Rows:
 def sphere_inputs(X: Rows, mean: np.ndarray, L: Factor) -> Rows:
     """Rows that L maps to length 1."""
     centred = about(mean, X)
-    lengths = lengths_of(mapped(centred, L))
-    return centred / np.where(lengths > 0, lengths, 1)
+    return _over(centred, lengths_of(mapped(centred, L)))
 
 # %% ../../nbs/geometry/sphere.ipynb #001acd52
 def spread(L: Factor) -> Factor:

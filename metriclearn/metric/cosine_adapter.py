@@ -82,8 +82,7 @@ def _scores(Z: Rows, known: Supervision, fold: Fold) -> np.ndarray:
     return reciprocal_ranks(Z, *fold.hidden.values()) if known.labels is None else search_scores(Z, known.labels, fold)
 
 
-def _scores_along(X: Rows, known: Supervision, fold: Fold, n_out: int) -> Iterator[np.ndarray]:
-    single = X.astype(np.float32)  # as an index holds them, and twice as quick
+def _scores_along(X: Rows, single: Rows, known: Supervision, fold: Fold, n_out: int) -> Iterator[np.ndarray]:
     for mean, L in _path(X[fold.train], fold.taught, n_out):
         yield _scores(on_sphere(single, mean, L), known, fold)
 
@@ -243,8 +242,9 @@ class CosineAdapter(Metric):
 
     def _choose(self, X: Rows, known: Supervision, folds: list[Fold], n_out: int, n_stages: int) -> int:
         scores: list[np.ndarray] = []
+        single = X.astype(np.float32)  # scored as an index holds them, which is twice as quick
         with progress_bar(self.progress, "CosineAdapter", total=n_stages, unit=" stages") as bar:
-            paths = [_scores_along(X, known, fold, n_out) for fold in folds]
+            paths = [_scores_along(X, single, known, fold, n_out) for fold in folds]
             for _ in range(n_stages):
                 scores.append(np.concatenate(list(parallel_map(next, paths))))
                 bar.update()
@@ -255,7 +255,7 @@ class CosineAdapter(Metric):
         full = {}
         if n_out < X.shape[1]:
             names[0] = shortened_name(STAGES[0], n_out)
-            full[STAGES[0]] = np.concatenate([_scores(X.astype(np.float32), known, fold) for fold in folds])
+            full[STAGES[0]] = np.concatenate([_scores(single, known, fold) for fold in folds])
         measure = "mean reciprocal rank" if known.labels is None else "mean of recall at 1 and MAP@R"
         self.report_ = report_of(full | dict(zip(names, scores, strict=False)), names[stage], measure)
         return stage

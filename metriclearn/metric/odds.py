@@ -46,7 +46,7 @@ def fit_odds(similar: np.ndarray, dissimilar: np.ndarray, rate: float) -> Odds:
 
     def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds = features @ coefficients
-        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-abs(log_odds)))  # as logaddexp, in a fifth of the time
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-abs(log_odds)))  # as logaddexp, which is not vectorised
         return softplus.sum() - targets @ log_odds, (np.exp(log_odds - softplus) - targets) @ features
 
     a, b, c = minimize(
