@@ -45,7 +45,7 @@ calls: $(VENV)/.dev
 	"$(BIN)/python" benchmarks/calls.py $(SUITES)
 
 # The solvers beside their peers: `make bench DATA=folder`, or some of it with SUITES="lmnn pgdm". Without DATA, bundled and generated rows.
-bench: $(VENV)/.runtime .venv-peers/.ready
+bench: $(VENV)/.dev .venv-peers/.ready
 	"$(BIN)/python" benchmarks/speed.py --peers .venv-peers/bin/python $(if $(DATA),--data "$(DATA)") $(SUITES)
 
 # AutoMetric and the predictors beside CatBoost, skrub, xRFM and scikit-learn: `make tasks DATA=folder`.

@@ -22,6 +22,15 @@ class Split(NamedTuple):
     y_test: np.ndarray
 
 
+def split_of(X: np.ndarray, y: np.ndarray, seed: int = 0, standardise: bool = False) -> Split:
+    """70% of each class to train on."""
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+    if standardise:
+        varies = np.ptp(X, axis=0) > 0
+        X, X_test = ((rows - X.mean(axis=0))[:, varies] / X.std(axis=0)[varies] for rows in (X, X_test))
+    return Split(X, y, X_test, y_test)
+
+
 class Folder:
     """Files `name.npz` that hold `X`, `y` and perhaps a boolean `test`. With no path, only the bundled sets."""
 
@@ -45,13 +54,7 @@ class Folder:
         return pd.read_csv(self.path / name) if self.path and (self.path / name).exists() else None
 
     def split(self, name: str, seed: int = 0, standardise: bool = False) -> Split:
-        """70% of each class to train on."""
-        X, y, _ = self.load(name)
-        X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
-        if standardise:
-            varies = np.ptp(X, axis=0) > 0
-            X, X_test = ((rows - X.mean(axis=0))[:, varies] / X.std(axis=0)[varies] for rows in (X, X_test))
-        return Split(X, y, X_test, y_test)
+        return split_of(*self.load(name)[:2], seed, standardise)
 
     def reduced(self, name: str, n_columns: int) -> Split:
         """The standard split, on the leading principal components of its training rows."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from data import Folder, blobs
 from measure import measure, record
+from real_tables import TO_CLUSTER
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 
@@ -59,9 +60,15 @@ def _tables(folder: Folder) -> Iterator[tuple[str, np.ndarray, int, bool]]:
         yield "banking77, 77 clusters", folder.load("banking77")[0], 77, False
 
 
-def streams(folder: Folder, peer) -> Iterator[dict]:
+def _unseen_tables() -> Iterator[tuple[str, np.ndarray, int, bool]]:
+    for task in TO_CLUSTER:
+        X = task.table().select_dtypes("number").dropna().to_numpy(float)
+        yield task.name, X / X.std(axis=0), 8, False
+
+
+def _beside_k_means(tables: Iterator[tuple[str, np.ndarray, int, bool]], peer) -> Iterator[dict]:
     """AutoCluster gets the raw rows. The others get them standardised and with no missing values, which is not timed."""
-    for case, raw, k, standardise in _tables(folder):
+    for case, raw, k, standardise in tables:
         X = raw[np.isfinite(raw).all(axis=1)]
         scales = X.std(axis=0) if standardise else 1
         X = X / scales
@@ -91,6 +98,14 @@ def streams(folder: Folder, peer) -> Iterator[dict]:
             }
 
 
+def streams(folder: Folder, peer) -> Iterator[dict]:
+    return _beside_k_means(_tables(folder), peer)
+
+
+def unseen(_: Folder, peer) -> Iterator[dict]:
+    return _beside_k_means(_unseen_tables(), peer)
+
+
 def long_streams(folder: Folder, peer) -> Iterator[dict]:
     for n in (10**7, 10**8):
         for method, name in [("Sketch", "stream"), ("AutoCluster", "auto_cluster_stream")]:
@@ -116,7 +131,7 @@ def private(folder: Folder, peer) -> Iterator[dict]:
                 yield {"case": name, "method": method, "epsilon": epsilon, **shape, **_summed_up(runs, errors)}
 
 
-SUITES = {suite.__name__: suite for suite in (streams, long_streams, private)}
+SUITES = {suite.__name__: suite for suite in (streams, unseen, long_streams, private)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

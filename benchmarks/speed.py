@@ -13,8 +13,9 @@ from itertools import product
 import judge
 import numpy as np
 from catalogue import catalogue, soft_large
-from data import Folder, Split, blobs, generated
+from data import Folder, Split, blobs, generated, split_of
 from measure import measure, record
+from real_tables import SHORT
 from sklearn.exceptions import ConvergenceWarning
 
 from metriclearn import LMNN, Sketch
@@ -51,22 +52,31 @@ def _stopped_at(goal: float, loss, given: dict) -> dict:
     return PUBLISHED_LMNN
 
 
+def _published_lmnn(name: str, split: Split, columns: str, peer, with_slow_peers: bool) -> Iterator[dict]:
+    given = {"X": split.X, "y": split.y, "targets": judge.targets(split.X, split.y)}
+    loss = partial(judge.lmnn_loss, y=split.y, targets=given["targets"])
+    judged = partial(row, name, split=split, objective=loss, columns=columns)
+    yield judged("metriclearn", measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, **given))
+    yield (theirs := judged("pylmnn", peer("pylmnn", **given)))
+    if columns == "standardised" and "objective" in theirs:
+        settings = _stopped_at(theirs["objective"], loss, given)
+        yield judged("metriclearn, to pylmnn's loss", measure("ours", learner="LMNN", settings=settings, **given))
+    if with_slow_peers:
+        yield judged("metric-learn", peer("metric_learn_lmnn", **given))
+        if columns == "standardised":
+            yield judged("NCA", measure("nca", limit=PEER_LIMIT, X=split.X, y=split.y), objective=None)
+
+
 def lmnn(folder: Folder, peer) -> Iterator[dict]:
     """On the columns as they come, and on standardised ones, where the peers finish sooner."""
     for name, columns in product(filter(folder.has, SMALL), ("raw", "standardised")):
         split = folder.split(name, standardise=columns == "standardised")
-        given = {"X": split.X, "y": split.y, "targets": judge.targets(split.X, split.y)}
-        loss = partial(judge.lmnn_loss, y=split.y, targets=given["targets"])
-        judged = partial(row, name, split=split, objective=loss, columns=columns)
-        yield judged("metriclearn", measure("ours", learner="LMNN", settings=PUBLISHED_LMNN, **given))
-        yield (theirs := judged("pylmnn", peer("pylmnn", **given)))
-        if columns == "standardised" and "objective" in theirs:
-            settings = _stopped_at(theirs["objective"], loss, given)
-            yield judged("metriclearn, to pylmnn's loss", measure("ours", learner="LMNN", settings=settings, **given))
-        if name in SMALL[:5]:
-            yield judged("metric-learn", peer("metric_learn_lmnn", **given))
-            if columns == "standardised":
-                yield judged("NCA", measure("nca", limit=PEER_LIMIT, X=split.X, y=split.y), objective=None)
+        yield from _published_lmnn(name, split, columns, peer, name in SMALL[:5])
+
+
+def lmnn_unseen(_: Folder, peer) -> Iterator[dict]:
+    for task in SHORT:
+        yield from _published_lmnn(task.name, split_of(*task.numbers(), standardise=True), "standardised", peer, True)
 
 
 def lmnn_large(folder: Folder, peer) -> Iterator[dict]:
@@ -248,7 +258,19 @@ def start_up(folder: Folder, peer) -> Iterator[dict]:
     yield {"case": "import, after scikit-learn", "method": "metriclearn", "seconds": float(np.median(imports))}
 
 
-OF_METRICS = (lmnn_default, lmnn, lmnn_large, scans, pgdm, dml_eig, pairs_large, wide_sparse, catalogue, soft_large)
+OF_METRICS = (
+    lmnn_default,
+    lmnn,
+    lmnn_unseen,
+    lmnn_large,
+    scans,
+    pgdm,
+    dml_eig,
+    pairs_large,
+    wide_sparse,
+    catalogue,
+    soft_large,
+)
 OF_SKETCHES = (clustering, sketching, decoding, following)
 SUITES = {suite.__name__: suite for suite in (*OF_METRICS, *OF_SKETCHES, kernels, growth, start_up)}
 
