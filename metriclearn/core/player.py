@@ -12,16 +12,19 @@ import io
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 # %% ../../nbs/core/player.ipynb #562613f2
+_LEAST_SCALE = 0.8  # panels that would have to shrink more, as on a phone, go one under another
 _PAUSE = 600  # milliseconds on each frame, which is time to read its caption
 
-_SHOW = """const box = this.closest('.player'), [source, caption] = JSON.parse(box.dataset.frames)[this.value];
-box.querySelector('img').src = source;
+_SHOW = """const box = this.closest('.player'), [panels, caption] = JSON.parse(box.dataset.frames)[this.value];
+box.querySelectorAll('img').forEach((image, place) => image.src = panels[place]);
 box.querySelector('output').textContent = caption;
 this.setAttribute('aria-valuetext', caption);"""
 
@@ -38,16 +41,23 @@ this.timer = setInterval(() => {{ go(+slider.value + 1); if (slider.value == sli
 class Player:
     """Pictures with their captions, and a description for those who cannot see them."""
 
-    frames: list[tuple[str, str]]
+    frames: list[tuple[tuple[str, ...], str]]
+    widths: list[int]  # of the panels, in pixels
     alt: str
 
     def __repr__(self) -> str:
         return f"{len(self.frames)} frames: {self.alt}"
 
     def _repr_html_(self) -> str:
-        source, caption = self.frames[0]
+        panels, caption = self.frames[0]
+        alts = [self.alt, *(f"Panel {number} of the same figure." for number in range(2, len(panels) + 1))]
+        images = "".join(
+            f'<img src="{source}" alt="{html.escape(alt)}" style="flex: {width} 0 0; max-width: min(100%, {width}px);'
+            f' min-width: min(100%, {_LEAST_SCALE * width:.0f}px)">'
+            for source, alt, width in zip(panels, alts, self.widths, strict=True)
+        )
         return f"""<div class="player" data-frames="{html.escape(json.dumps(self.frames))}">
-<img src="{source}" alt="{html.escape(self.alt)}" style="max-width: 100%">
+<div style="display: flex; flex-wrap: wrap; align-items: start">{images}</div>
 <div style="display: flex; gap: 0.8em; align-items: center; max-width: 46em">
 <button type="button" style="min-width: 4.5em" onclick="{html.escape(_PLAY)}">Play</button>
 <input type="range" aria-label="Frame" max="{len(self.frames) - 1}" value="0" autocomplete="off"
@@ -57,9 +67,19 @@ class Player:
 </div>"""
 
 # %% ../../nbs/core/player.ipynb #3c3d2fe1
-def _picture(figure: Figure) -> str:
+def _panels(figure: Figure) -> list[Bbox]:
+    """The figure cut between its axes, which stand in a row. In inches."""
+    figure.draw_without_rendering()
+    boxes = [ax.get_tightbbox() or ax.bbox for ax in figure.axes]
+    cuts = [0, *((left.x1 + right.x0) // 2 for left, right in pairwise(boxes)), figure.bbox.width]
+    return [
+        Bbox([[start / figure.dpi, 0], [end / figure.dpi, figure.get_figheight()]]) for start, end in pairwise(cuts)
+    ]
+
+
+def _picture(figure: Figure, panel: Bbox) -> str:
     drawn = io.BytesIO()
-    figure.savefig(drawn, format="webp", pil_kwargs={"lossless": True})  # under half the bytes of a PNG
+    figure.savefig(drawn, format="webp", bbox_inches=panel, pil_kwargs={"lossless": True})  # half a PNG's bytes
     return "data:image/webp;base64," + base64.b64encode(drawn.getvalue()).decode()
 
 
@@ -69,11 +89,13 @@ _Frame = TypeVar("_Frame")
 def player(figure: Figure, draw: Callable[[_Frame], str], frames: Iterable[_Frame], alt: str) -> Player:
     """For each frame, clear the figure's axes and call `draw`, which returns the caption."""
     pictures = []
+    panels: list[Bbox] = []
     for frame in frames:
         for ax in figure.axes:
             ax.clear()
         caption = draw(frame)
-        pictures.append((_picture(figure), caption))
+        panels = panels or _panels(figure)
         figure.set_layout_engine("none")  # the first frame's layout stays, or the axes would shake
+        pictures.append((tuple(_picture(figure, panel) for panel in panels), caption))
     plt.close(figure)
-    return Player(pictures, alt)
+    return Player(pictures, [round(panel.width * figure.dpi) for panel in panels], alt)
