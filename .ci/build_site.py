@@ -1,5 +1,6 @@
 """Build the site into _docs/ from the notebooks' stored outputs."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,8 +9,9 @@ from website.downloads import write_download
 from website.finishing import finish
 from website.names import Names
 from website.pages import as_page
-from website.programs import katex, quarto
-from website.reference import add_to_search, write_reference
+from website.programs import quarto, scripts
+from website.reference import write_reference
+from website.search import reference_entries, sections_of
 
 ROOT = Path(__file__).parents[1]
 NBS, SOURCE, SITE = ROOT / "nbs", ROOT / "_proc", ROOT / "_docs"
@@ -19,11 +21,12 @@ def main() -> None:
     for folder in (SOURCE, SITE):
         shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(NBS, SOURCE, ignore=shutil.ignore_patterns(".*", "api.ipynb"))
-    shutil.copytree(katex(), SOURCE / "katex", ignore=shutil.ignore_patterns("contrib", "*.md", "*.mjs", "*.ttf"))
+    for name, folder in scripts().items():
+        shutil.copytree(folder, SOURCE / name, ignore=shutil.ignore_patterns("contrib", "*.md", "*.mjs", "*.ttf", "*.ts"))
     notebooks = [path.relative_to(SOURCE) for path in sorted(SOURCE.rglob("*.ipynb"))]
     names = Names(NBS, notebooks)
     for notebook in notebooks:
-        as_page(SOURCE / notebook, fold=notebook.parts[0] not in ("tutorials", "index.ipynb", "contributing.ipynb"))
+        as_page(SOURCE / notebook, fold=notebook.parts[0] not in ("guide", "tutorials", "index.ipynb", "contributing.ipynb"))
     write_reference(SOURCE / "reference", names)
 
     subprocess.run([*quarto(), "render", str(SOURCE), "--no-execute", "--log-level", "warning"], check=True)
@@ -31,9 +34,10 @@ def main() -> None:
 
     for notebook in notebooks:
         write_download(NBS, notebook, SITE)
-    for page in sorted(SITE.rglob("*.html")):
-        finish(SITE, page.relative_to(SITE), names)
-    add_to_search(SITE / "search.json")
+    entries = list(reference_entries())
+    for path in sorted(page.relative_to(SITE) for page in SITE.rglob("*.html")):
+        entries += sections_of(finish(SITE, path, names), path.as_posix())
+    (SITE / "search.json").write_text(json.dumps(entries), encoding="utf-8")
     print("The site is in _docs/. To read it: python3 -m http.server --directory _docs --bind 127.0.0.1")
 
 

@@ -1,4 +1,4 @@
-"""What Quarto's pages still lack: links from names, a link to the notebook, and a phone's contents and line breaks."""
+"""What Quarto's pages still lack: links from names, a link to the notebook, a menu for the keyboard, and a phone's contents and line breaks."""
 
 import ast
 import copy
@@ -23,6 +23,10 @@ def uses(tree: ast.Module) -> Iterator[tuple[str, int, int]]:
                 yield node.id, node.lineno, node.col_offset
             elif isinstance(node, ast.alias):
                 yield node.name, node.lineno, node.col_offset
+
+
+def fragment(html: str) -> BeautifulSoup:
+    return BeautifulSoup(html, "html.parser")
 
 
 class Page:
@@ -95,9 +99,25 @@ class Page:
         for tag in [sections, *sections.find_all()]:
             if tag.name in ("a", "ul"):
                 tag.attrs = {"href": tag["href"]} if tag.name == "a" else {}
-        fold = BeautifulSoup('<details class="contents"><summary>On this page</summary></details>', "html.parser")
+        fold = fragment('<details class="contents"><summary>On this page</summary></details>')
         fold.details.append(sections)
         self.main.header.insert_after(fold)
+
+    def fold_by_buttons(self) -> None:
+        """Quarto folds the sidebar by links with no address, which the keyboard cannot reach."""
+        for toggle in self.soup.select("a.sidebar-item-toggle"):
+            label = toggle.find_previous_sibling("a").extract()
+            toggle.insert(0, label.span)
+            toggle.name = "button"
+            toggle["aria-controls"] = toggle["data-bs-target"][1:]
+            del toggle["role"], toggle["aria-label"]
+        self.soup.body.insert(0, fragment(f'<a class="skip" href="#{self.main["id"]}">Skip to the text</a>'))
+
+    def add_search(self) -> None:
+        button = '<button class="search" aria-label="Search"><i class="bi bi-search"></i><span>Search</span></button>'
+        self.soup.select_one(".sidebar-menu-container").insert_before(fragment(button))
+        self.soup.select_one(".quarto-secondary-nav > div").append(fragment(button))
+        self.soup.body.append(self.soup.new_tag("script", type="module", src=self.link_to("search.js")["href"]))
 
     def offer(self, notebook: str) -> None:
         link = self.soup.new_tag("a", attrs={"href": notebook, "download": notebook, "class": "download"})
@@ -105,13 +125,16 @@ class Page:
         self.main.header.append(link)
 
 
-def finish(site: Path, path: Path, names: Names) -> None:
+def finish(site: Path, path: Path, names: Names) -> BeautifulSoup:
     page = Page((site / path).read_text(encoding="utf-8"), path.as_posix())
     page.link_code(names)
     page.link_prose(names)
     page.hold_punctuation()
     page.allow_breaks_in_names()
     page.add_contents()
+    page.fold_by_buttons()
+    page.add_search()
     if (notebook := site / path.with_suffix(".ipynb")).exists():
         page.offer(notebook.name)
     (site / path).write_text(str(page.soup), encoding="utf-8")
+    return page.soup

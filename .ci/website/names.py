@@ -126,7 +126,7 @@ class Names:
 
     def in_prose(self, page: str) -> dict[str, str]:
         parameters = {node.arg for tree in self._code[page] for node in ast.walk(tree) if isinstance(node, ast.arg)}
-        is_for_users = page.startswith(("reference/", "tutorials/", "index"))
+        is_for_users = page.startswith(("guide/", "reference/", "tutorials/", "index", "limits"))
         elsewhere = self._settings_on(page) if is_for_users else self._unmistakable
         methods = {} if page.startswith(BELOW_THE_ESTIMATORS) else self._methods_on(page)
         guessed = elsewhere | methods | self.in_code(page)

@@ -3,7 +3,6 @@
 import ast
 import doctest
 import inspect
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import metriclearn
 
-from .names import Names, anchor_of, by_precedence, docs_of, members, names_in, settings_of
+from .names import Names, anchor_of, docs_of, members, names_in
 from .pages import front_matter
 
 PHONE_COLUMNS = 42  # characters of code that fit across 390 px
@@ -126,35 +125,3 @@ def write_reference(folder: Path, names: Names) -> None:
     with (folder / "index.qmd").open("a", encoding="utf-8") as index:
         for group in (*GROUPS.values(), "Others"):
             index.write("\n".join(["", f"## {group}", "", *rows[group]]))
-
-
-def search_entries(name: str) -> Iterator[tuple[str, str, str]]:
-    """The anchor, heading and text of each part of a name's page."""
-    yield from ((setting, f"{name} {setting}", text) for setting, text in settings_of(name).items())
-    for member, value in members(name).items():
-        summary = " ".join(docs_of(value)["Summary"])
-        yield anchor_of(name, member), f"{name}.{member}", summary
-        for each in [] if isinstance(value, property) else arguments(value):
-            if each.name not in ("X", "y"):
-                yield f"{member}.{each.name}", f"{name} {each.name}, of {member}", summary
-
-
-def add_to_search(path: Path) -> None:
-    """Quarto indexes whole sections. Ties go to the earlier entry."""
-    parts = []
-    for name in by_precedence():
-        for anchor, heading, text in search_entries(name):
-            href = f"reference/{name}.html#{anchor}"
-            parts.append(
-                {"objectID": href, "href": href, "title": name, "section": heading, "text": text.replace("`", "")}
-            )
-    sections = json.loads(path.read_text(encoding="utf-8"))
-    others = [each for each in sections if not re.match(r"reference/.*#(parameters|attributes|methods-)", each["href"])]
-    # Only the first results are shown, so the top of a page goes before its many parts.
-    tops = [each for each in others if re.fullmatch(r"reference/\w+\.html", each["href"])]
-    entries = [
-        *({**top, "section": top["title"]} for top in tops),
-        *parts,
-        *(each for each in others if each not in tops),
-    ]
-    path.write_text(json.dumps(entries), encoding="utf-8")

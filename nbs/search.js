@@ -1,0 +1,93 @@
+// The site's search. Its entries come from .ci/website/search.py, and are fetched when the search is first opened.
+import MiniSearch from "./minisearch/index.js";
+import { stemmer } from "./stemmer/index.js";
+
+const WEIGHTS = { Guide: 3, Tutorials: 1.6, Course: 1.3 };
+const FILLERS = new Set("a an and are can do does for how i in is it my of on or the to what when which why with".split(" "));
+const SHOWN = 12;
+const SNIPPET = 170; // characters
+
+const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
+// A name with an underscore stays whole, and -ize is spelled as the pages spell it.
+const stem = (word) => (word.includes("_") ? word.replace(/_$/, "") : stemmer(word.replace(/is(e|ed|es|ing|ation)$/, "iz$1")));
+const terms = (text) => words(text).filter((word) => !FILLERS.has(word)).map(stem);
+
+async function load() {
+  const entries = await (await fetch(new URL("search.json", import.meta.url))).json();
+  const index = new MiniSearch({ fields: ["heading", "page", "text"], tokenize: terms, processTerm: (term) => term });
+  index.addAll(entries.map((entry, id) => ({ id, ...entry })));
+  return { entries, index };
+}
+
+// Internals come last. Before them, a heading that is the query beats one that holds it, which beats the text.
+function ranked({ entries, index }, query) {
+  const asked = terms(query);
+  const options = { boost: { heading: 4 }, prefix: (_, place) => place === asked.length - 1, combineWith: "AND" };
+  let found = index.search(query, options);
+  if (!found.length) found = index.search(query, { ...options, fuzzy: 0.2, combineWith: "OR" });
+  const hits = found.map(({ id, score }) => {
+    const entry = entries[id];
+    const heading = terms(entry.heading);
+    const holds = asked.every((term) => heading.includes(term));
+    const fit = holds ? 1 + (heading.length === asked.length) : 0;
+    const keys = [entry.part === "Internals", -fit, fit && entry.member ? id : -score * (WEIGHTS[entry.part] ?? 1)];
+    return { entry, keys };
+  });
+  hits.sort((a, b) => a.keys.map((key, place) => key - b.keys[place]).find(Boolean) ?? 0);
+  return hits.slice(0, SHOWN).map((hit) => hit.entry);
+}
+
+function snippet(text, query) {
+  const asked = terms(query);
+  const sentences = text.split(/(?<=[.?]) /);
+  const first = Math.max(0, sentences.findIndex((sentence) => terms(sentence).some((term) => asked.includes(term))));
+  const rest = sentences.slice(first).join(" ");
+  return rest.length > SNIPPET ? `${rest.slice(0, SNIPPET).replace(/ \S*$/, "")} …` : rest;
+}
+
+function item(entry, query) {
+  const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  const link = Object.assign(make("a"), { href: new URL(entry.href, import.meta.url) });
+  const place = entry.page === entry.heading ? entry.part : `${entry.part} › ${entry.page}`;
+  link.append(make("strong", entry.heading), make("small", place), make("span", snippet(entry.text, query)));
+  const row = make("li");
+  row.append(link);
+  return row;
+}
+
+const dialog = document.querySelector("dialog.search");
+const [input, status, list] = ["input", "[role=status]", "ol"].map((selector) => dialog.querySelector(selector));
+let loaded;
+
+async function show() {
+  const site = await loaded;
+  const hits = ranked(site, input.value);
+  list.replaceChildren(...hits.map((entry) => item(entry, input.value)));
+  status.textContent = hits.length || !input.value.trim() ? "" : "Nothing found.";
+}
+
+function open() {
+  loaded ??= load();
+  dialog.showModal();
+  input.select();
+}
+
+document.querySelectorAll("button.search").forEach((button) => button.addEventListener("click", open));
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || dialog.open) return;
+  event.preventDefault();
+  open();
+});
+input.addEventListener("input", show);
+dialog.addEventListener("click", (event) => (event.target === dialog || event.target.closest("a, button")) && dialog.close());
+dialog.addEventListener("keydown", async (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (step) {
+    event.preventDefault();
+    const stops = [input, ...list.querySelectorAll("a")];
+    stops[stops.indexOf(document.activeElement) + step]?.focus();
+  } else if (event.key === "Enter" && event.target === input) {
+    await show();
+    list.querySelector("a")?.click();
+  }
+});
