@@ -11,7 +11,7 @@ from website.names import Names
 from website.pages import as_page
 from website.programs import quarto, scripts
 from website.reference import write_reference
-from website.search import reference_entries, sections_of
+from website.search import definition_entries, reference_entries, sections_of
 
 ROOT = Path(__file__).parents[1]
 NBS, SOURCE, SITE = ROOT / "nbs", ROOT / "_proc", ROOT / "_docs"
@@ -34,7 +34,7 @@ def main() -> None:
 
     for notebook in notebooks:
         write_download(NBS, notebook, SITE)
-    entries = list(reference_entries())
+    entries = [*reference_entries(), *definition_entries(names)]
     for path in sorted(page.relative_to(SITE) for page in SITE.rglob("*.html")):
         entries += sections_of(finish(SITE, path, names), path.as_posix())
     (SITE / "search.json").write_text(json.dumps(entries), encoding="utf-8")

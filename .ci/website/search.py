@@ -1,4 +1,4 @@
-"""What the site's search looks through: each section's prose, and each parameter and method of the reference."""
+"""What the site's search looks through: each section's prose, the reference's parameters and methods, and the definitions."""
 
 import copy
 import inspect
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
 
-from .names import anchor_of, by_precedence, docs_of, members, settings_of
+from .names import Names, anchor_of, by_precedence, docs_of, members, settings_of
 
 LISTED_BY_NAME = ("parameters", "attributes", "methods-and-properties")
 
@@ -50,3 +50,10 @@ def reference_entries() -> Iterator[dict]:
         for anchor, heading, text in _members_of(name):
             entry = {"href": f"reference/{name}.html#{anchor}", "heading": heading, "text": text.replace("`", "")}
             yield {"part": "Reference", "page": name, "member": True, **entry}
+
+
+def definition_entries(names: Names) -> Iterator[dict]:
+    for module, defined in names.modules.items():
+        for name, address in defined.items():
+            if name.isidentifier() and name[0] != "_" and name not in names.public:
+                yield {"part": "Internals", "page": module, "member": True, "href": address, "heading": name, "text": ""}

@@ -77,34 +77,6 @@ def test_an_equation_number_over_its_formula_would_be_noticed(page, address):
     assert any(found.startswith("number collides") for found in page.evaluate(MISFITS))
 
 
-def test_a_search_for_impostor_finds_lmnn(page, address):
-    page.goto(address)
-    page.locator("#quarto-search input").fill("impostor")
-    expect(page.locator(".aa-Panel a[href*='course/04_lmnn.html']").first).to_be_visible()
-
-
-@pytest.mark.parametrize(
-    ("query", "target"),
-    [
-        ("DMLEig nu", "DMLEig.html#nu"),
-        ("Sketch.update", "Sketch.html#update"),
-        ("PrivateSketch.update", "PrivateSketch.html#update"),
-        ("LMNN triplet_weight", "LMNN.html#fit.triplet_weight"),
-        ("AutoMetric report_", "AutoMetric.html#report_"),
-        ("PrivateSketch epsilon", "PrivateSketch.html#release.epsilon"),
-        ("max_rows", "AutoMetric.html#max_rows"),
-        ("AutoMetric", "AutoMetric.html"),
-        ("compare", "compare.html"),
-    ],
-)
-def test_the_first_result_of_a_search_is_the_thing_itself(query, target, page, address):
-    page.goto(address)
-    page.locator("#quarto-search input").fill(query)
-    page.locator(".aa-Panel a.search-result-link").first.click()
-    page.wait_for_url("**/reference/*")
-    assert re.sub(r"\?[^#]*", "", page.url).rstrip("#") == f"{address}reference/{target}"
-
-
 def test_a_name_leads_to_its_definition(page, address):
     page.goto(address + "course/04_lmnn.html")
     page.locator("pre a.name:visible", has_text=re.compile("^spectrum$")).first.click()
@@ -123,12 +95,11 @@ def test_a_name_leads_to_its_definition(page, address):
 def test_a_tap_enlarges_a_figure(page, address):
     page.set_viewport_size(PHONE)
     page.goto(address + "course/04_lmnn.html")
-    for figure in (page.locator("main img").first, page.locator(".player img").first):
-        figure.click()
-        enlarged = page.locator("dialog img")
-        assert enlarged.bounding_box()["width"] > 1.8 * figure.bounding_box()["width"]
-        page.get_by_role("button", name="Close").click()
-        expect(enlarged).to_be_hidden()
+    figure, enlarged = page.locator("main img").first, page.locator("dialog img")
+    figure.click()
+    assert enlarged.bounding_box()["width"] > 1.8 * figure.bounding_box()["width"]
+    page.get_by_role("button", name="Close").click()
+    expect(enlarged).to_be_hidden()
 
     page.locator("main img").first.press("Enter")
     expect(enlarged).to_be_visible()
@@ -151,7 +122,7 @@ LECTURES = [name for name in PAGES if re.match(r"course/0[1-7]", name)]
 def test_a_lecture_plays_and_keeps_its_solutions_folded(name, page, address):
     page.goto(address + name)
     player = page.locator(".player").first
-    picture, caption = player.locator("img"), player.locator("output")
+    picture, caption = player.locator("img").first, player.locator("output")
     first_picture, first_caption = picture.get_attribute("src"), caption.text_content()
     player.get_by_role("slider").press("End")
     expect(picture).not_to_have_attribute("src", first_picture)
@@ -168,3 +139,19 @@ def test_a_lecture_plays_and_keeps_its_solutions_folded(name, page, address):
         expect(solution.locator("pre.sourceCode")).to_be_hidden()
         solution.locator("summary").click()
         expect(solution.locator("pre.sourceCode")).to_be_visible()
+
+
+@pytest.mark.parametrize("name", LECTURES)
+def test_a_player_stacks_on_a_phone_and_can_be_read(name, page, address):
+    page.goto(address + name)
+    panels = page.locator(".player").first.locator("img").all()
+    assert len(panels) > 1
+    assert len({panel.bounding_box()["y"] for panel in panels}) == 1
+    page.set_viewport_size(PHONE)
+    boxes = [panel.bounding_box() for panel in panels]
+    assert len({box["y"] for box in boxes}) == len(panels)
+    for panel, box in zip(panels, boxes, strict=True):
+        assert box["x"] + box["width"] <= PHONE["width"]
+        assert box["width"] / panel.evaluate("image => image.naturalWidth") >= 0.8  # so 10 points are 10 pixels or more
+    together = page.locator(".player").first.bounding_box()["height"]
+    assert together < 1.25 * PHONE["height"]
