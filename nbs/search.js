@@ -34,7 +34,9 @@ function ranked({ entries, index }, query) {
     return { entry, keys };
   });
   hits.sort((a, b) => a.keys.map((key, place) => key - b.keys[place]).find(Boolean) ?? 0);
-  return hits.slice(0, SHOWN).map((hit) => hit.entry);
+  const seen = new Set(); // many classes share a parameter, and one of them will do
+  const isNew = ({ member, text }) => !(member && text && seen.has(text)) && seen.add(text);
+  return hits.map((hit) => hit.entry).filter(isNew).slice(0, SHOWN);
 }
 
 function snippet(text, query) {

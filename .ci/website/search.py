@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
@@ -12,10 +13,13 @@ LISTED_BY_NAME = ("parameters", "attributes", "methods-and-properties")
 
 
 def prose(section: Tag) -> str:
-    """Without its heading and subsections, and without code, outputs and TeX."""
+    """Without its heading and subsections, and without code, outputs or any formula that needs TeX."""
     own = copy.copy(section)
-    for tag in own.select("section, h1, h2, h3, h4, pre, .math, .player, table.dataframe, summary, a.download, #TOC, style"):
+    for tag in own.select("section, h1, h2, h3, h4, pre, .player, table.dataframe, summary, a.download, #TOC, style"):
         tag.extract()
+    for formula in own.select(".math"):
+        plain = re.sub(r"\\text\{(\W+)\}$", r"\1", formula.get_text())  # the punctuation that it holds
+        formula.string = "…" if re.search(r"[\\_^]", plain) else plain
     for tag in own.select("p, li, td, th, dt, dd"):
         tag.append(" ")
     return " ".join(own.get_text().split())

@@ -58,12 +58,14 @@ class Player:
         )
         return f"""<div class="player" data-frames="{html.escape(json.dumps(self.frames))}">
 <div style="display: flex; flex-wrap: wrap; align-items: start">{images}</div>
+<div class="controls">
 <div style="display: flex; gap: 0.8em; align-items: center; max-width: 46em">
 <button type="button" style="min-width: 4.5em" onclick="{html.escape(_PLAY)}">Play</button>
 <input type="range" aria-label="Frame" max="{len(self.frames) - 1}" value="0" autocomplete="off"
  style="flex: 1; min-width: 0" oninput="{html.escape(_SHOW)}">
 </div>
 <output style="display: block; margin: 0.4em 0 1em">{html.escape(caption)}</output>
+</div>
 </div>"""
 
 # %% ../../nbs/core/player.ipynb #3c3d2fe1

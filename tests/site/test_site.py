@@ -153,5 +153,6 @@ def test_a_player_stacks_on_a_phone_and_can_be_read(name, page, address):
     for panel, box in zip(panels, boxes, strict=True):
         assert box["x"] + box["width"] <= PHONE["width"]
         assert box["width"] / panel.evaluate("image => image.naturalWidth") >= 0.8  # so 10 points are 10 pixels or more
-    together = page.locator(".player").first.bounding_box()["height"]
-    assert together < 1.25 * PHONE["height"]
+        panel.evaluate("image => image.scrollIntoView({block: 'center', behavior: 'instant'})")
+        expect(panel).to_be_in_viewport(ratio=0.99)
+        expect(page.get_by_role("slider").first).to_be_in_viewport()
