@@ -106,7 +106,7 @@ class Dependence:
 
     @property
     def taught(self) -> dict[str, Labels]:
-        """For a metric's `fit`. Stretches are kept from it: judged on later rows, it did as well without them."""
+        """For a metric's `fit`. It is not given stretches of time, which do not help it on later rows."""
         return {} if self.groups is None or self.kind == "stretches" else {"groups": self.groups}
 
     def take(self, rows: np.ndarray | None) -> Self:

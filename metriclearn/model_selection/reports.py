@@ -77,7 +77,7 @@ def report_of_no_trial(baseline: str, new_classes: bool = False, taught: bool = 
 
 
 class GuessingWarning(DataWarning):
-    """A predictor holds back its metric's, and judges for itself."""
+    """Nothing clearly beats guessing. A predictor silences this warning of its metric, and makes the test itself."""
 
 
 def warn_of_guessing(subject: str, dependence: Dependence) -> None:

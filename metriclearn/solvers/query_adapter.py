@@ -19,7 +19,7 @@ from ..core.runtime import blocks, parallel_map
 from ..geometry.sphere import lengths_of, unit_rows
 
 # %% ../../nbs/solvers/query_adapter.ipynb #8e632ec6
-N_MINED = 12  # passages that cosine ranks first, for each query; with 24, or with all, the gain was the same
+N_MINED = 12  # passages that cosine ranks first, for each query; with 24, or with all, the gain is the same
 _BATCH = 64  # queries
 _SAMPLED = 384  # passages
 
