@@ -178,11 +178,12 @@ class AutoMetric(Metric):
     feature_importances_ : ndarray of shape (n_features,)
         How much each column bears on `y`: its share of the squared distances under `GPMetric`, whichever candidate was
         chosen. Where that is not tried, it is the share under the chosen one. They sum to 1, and a dropped column has 0.
+        A sparse matrix that was reduced has none.
     As usual: column_types_, dropped_, cleaned_
     learner_ : fitted learner or None
         The learner that was chosen, as fitted to the labelled rows of `encode(X)`. None if no learner was.
     components_ : ndarray of shape (n_components, n_encoded)
-        The factor L, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
+        The linear map, for the columns of `encode(X)`. If `GPMetric` was chosen, each column of numbers first goes through
         the rising curve that it learned.
     target_ : {"classes", "numbers"} or None
         What `y` was taken to hold, if it was used.
@@ -324,7 +325,7 @@ class AutoMetric(Metric):
         return np.ascontiguousarray(self._encoder.encode(table))
 
     def _read(self, sample: Sample, told: Told, column_types: ColumnTypes) -> tuple[Rows, Supervision, Dependence]:
-        """All the encoded rows, what is known of them, and how those hang together. Too few labels are as good as none."""
+        """All the encoded rows, what is known of them, and how they depend on each other. Too few labels are as good as none."""
         encoded = self._learn_columns(open_table(sample.X), column_types)
         labelled = None
         if sample.tuples:

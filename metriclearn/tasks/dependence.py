@@ -255,7 +255,7 @@ def _by_splits(cv: Any, reading: Reading, groups: Labels | None) -> Dependence:
 
 
 def dependence_of(reading: Reading, told: Told, new_classes: bool = False) -> Found:
-    """How the rows hang together."""
+    """How the rows depend on each other."""
     known = reading.known
     if new_classes and told.groups is not None:
         raise ValueError("new_classes holds out whole classes, so groups cannot be given too.")

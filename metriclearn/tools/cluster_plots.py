@@ -165,7 +165,7 @@ def plot_drift(model: Any, periods: Mapping[Hashable, Any], *, ax: "Axes | None"
 def plot_elbow(
     sketch: Sketch, *, max_clusters: int | None = None, random_state: int = 0, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw the error of k-means against k, as estimated from a sketch alone.
+    """Draw the error of k-means against the number of clusters k, as estimated from a sketch alone.
 
     Parameters
     ----------

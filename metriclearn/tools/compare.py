@@ -154,7 +154,8 @@ def compare(
 ) -> pd.DataFrame:
     """Cross-validate learners beside Euclidean, cosine, standardised columns, and the usual PCA, LDA and NCA.
 
-    LDA and NCA need labels, and cosine is tried only on an embedding.
+    Those are principal components, linear discriminants and neighbourhood components. LDA and NCA need labels, and
+    cosine is tried only on an embedding.
 
     Parameters
     ----------
@@ -165,8 +166,8 @@ def compare(
     similar, dissimilar : arrays of shape (p, 2) or (p, 2, n_features), optional
         Pairs, as row numbers, points, or a frame of index labels.
     groups : str or array of shape (n_rows,), optional
-        A column's name, or a value for each row. Whole groups are held out. No method sees that column, and a learner
-        whose `fit` takes `groups` gets them.
+        A column's name, or a value for each row. Whole groups are held out. No method sees a column that is named here,
+        and a learner whose `fit` takes `groups` gets them.
     learners : list or dict of transformers, optional
         Any transformers or pipelines; a dict names them. They are cloned. By default AutoMetric for a raw frame, RFM
         for numbers, and otherwise LMNN, PGDM and DMLEig, with CosineAdapter for an embedding.
@@ -191,14 +192,16 @@ def compare(
     progress : bool, default=True
         Show a bar for work that takes over two seconds.
     random_state : int, default=0
-        Seeds the folds, k-means, the baselines and the default learners.
+        Seeds the folds, k-means and the default learners.
 
     Returns
     -------
     pandas.DataFrame
-        One row per method. From labels: `neighbor_error`, `balanced_error`, `rand`, `adjusted_rand`, `recall_at_1` and
-        `map_at_r`. From pairs: `pair_error`, which is 1 less the area under the ROC curve, `rand` and `adjusted_rand`.
-        From numbers: `r2`. Each is a mean over the folds, with its standard deviation in a `_std` column.
+        One row per method. From labels: `neighbor_error` of the neighbours' vote, and `balanced_error`, its mean over the
+        classes; `rand` and `adjusted_rand`, the Rand indices of k-means; and `recall_at_1` and `map_at_r` (mean average
+        precision at R) of a search. From pairs: `pair_error`, which is 1 less the area under the ROC curve, and the Rand
+        indices. From numbers: `r2` of the neighbours' mean.
+        Each is a mean over the folds, with its standard deviation in a `_std` column.
         `seconds` is the mean time of one fit. A warning says when no method beats guessing.
         `attrs["left_out"]` maps each method that could not run to the reason, which is also given in a warning.
         A failure of one of your own `learners` is raised.

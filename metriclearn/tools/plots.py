@@ -262,7 +262,7 @@ def plot_weights(metric: Any, X: TableLike, *, max_columns: int = 25, ax: "Axes 
 
 # %% ../../nbs/tools/plots.ipynb #d58185fa
 def plot_matrix(metric: Any, X: TableLike | None = None, *, max_columns: int = 25, ax: "Axes | None" = None) -> "Axes":
-    """Draw M under the names of the columns, free of their units.
+    """Draw the metric's matrix M under the names of the columns, free of their units.
 
     Parameters
     ----------
@@ -300,7 +300,7 @@ def plot_matrix(metric: Any, X: TableLike | None = None, *, max_columns: int = 2
 
 # %% ../../nbs/tools/plots.ipynb #96e8e017
 def plot_gap(metric: Any, *, label: str | None = None, ax: "Axes | None" = None) -> "Axes":
-    """Draw the duality gap against time, on a log scale. A gap below 1e-12 is drawn there.
+    """Draw the relative duality gap against time, on a log scale. A gap below 1e-12 is drawn there.
 
     Parameters
     ----------

@@ -105,7 +105,7 @@ def plot_shares(shares: "pd.DataFrame", *, max_pairs: int = 20, ax: "Axes | None
     Parameters
     ----------
     shares : pandas.DataFrame
-        What `explain` returned, or some of its rows.
+        What a metric's `explain` returned, or some of its rows. A single pair gets a bar for each column.
     max_pairs : int, default=20
         Show only the first so many.
     ax : Axes, optional
