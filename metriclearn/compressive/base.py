@@ -116,7 +116,11 @@ class SketchModel(DecodedOnDemand[_Model, Summary]):
         return self
 
     def shares(self, sketch: Sketch) -> np.ndarray:
-        """The share of a sketch's rows in each of the clusters, usually to 0.01. Give it each period's to see what moved."""
+        """The share of a sketch's rows in each of the clusters. Give it each period's to see what moved.
+
+        It is usually good to 0.01, but can be several hundredths off where the clusters cut through small counts or one
+        cloud. For exact sizes, count what `predict` returns.
+        """
         model, own, origin = self._decoded_in_place()
         _require_same_space(summary_of(sketch), own)
         summary = self._to_decode(sketch)

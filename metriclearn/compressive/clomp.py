@@ -43,7 +43,7 @@ def clomp(
     Parameters
     ----------
     sketch : Sketch
-        Its scale must suit the data, and its size should be 5kd or more.
+        Its scale must suit the data, and its size should be 5kd or more, for d columns.
     k : int
         The number of clusters.
     atoms : {"dirac", "gaussian"}, default "dirac"

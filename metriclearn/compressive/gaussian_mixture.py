@@ -40,6 +40,15 @@ _FREE_OF_UNITS = ("full", "tied", "diag")  # a change of units takes such a mixt
 class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     """A Gaussian mixture for any number of rows, seen once.
 
+    It is fitted by expectation maximisation (EM) to synthetic samples that are decoded from a sketch. The rows must be
+    finite numbers. Hundreds of columns are not reduced, so give a `metric` that has fewer dimensions. Dozens of
+    components in two or three columns, or fine ones inside far-apart groups, are more than a sketch resolves, and there
+    may be no warning.
+
+    With full covariances of strongly correlated columns, the likelihood falls well short of that of EM on the rows, with
+    a warning: use EM on a sample. On columns with many ties, such as small counts, it can be several nats from EM's, with
+    no warning. As in EM, a component of no width gives an unseen value almost no density.
+
     Parameters
     ----------
     n_components : int, default=1
@@ -47,12 +56,16 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     covariance_type : {"full", "tied", "diag", "spherical", "identity"}, default="full"
         As in scikit-learn. "identity" fixes every variance at 1. The first three need no standardising: the columns
         may be in any units. If those differ much, each chunk is sketched twice, a Dask collection is computed again,
-        and a list of chunks may be read again.
+        and a list of chunks may be read again. But a sketch of your own, or a sum of sketches, must be of
+        columns in comparable units. An iterator's units come from its first rows, so one that is sorted by a column
+        can blur the fit, with a warning. Shuffle its chunks, or give them as a list.
     As usual: sketch_size, scale
     metric : fitted learner, optional
         The metric of that sketch: a `Mahalanobis`, such as `LMNN`. Methods still take raw rows; parameters and
         densities are in the metric's coordinates. A direction that the metric shrinks counts for little.
-    As usual: outliers, structured
+    As usual: outliers
+        If heavy tails or fill values give more than are held, you get a warning: raise it, or take logarithms.
+    As usual: structured
     solver : {"auto", "clomp"}, default="auto"
         "auto" needs no scale. "clomp" is the published algorithm, and needs identity covariances and a well-chosen scale.
     n_init : int, default=4
@@ -70,10 +83,10 @@ class CompressiveGaussianMixture(DensityMixin, SketchModel[GaussianMixture]):
     covariances_, precisions_, precisions_cholesky_ : ndarray
         Shaped as in scikit-learn, and for "identity" as for "spherical".
     converged_, n_iter_ : bool, int
-        Whether EM converged on the decoder's synthetic samples, and in how many iterations.
+        Whether EM converged on the synthetic samples, and in how many iterations.
     sketch_ : Sketch
-        The sketch of all the rows so far. It holds none of them, unless you set `outliers`.
-        are: in mixed units, up to twice as many as its `far_rows` shows.
+        The sketch of all the rows so far. It holds none of them, unless you set `outliers`. In mixed units it then holds
+        up to twice as many as its `far_rows` shows.
 
     See Also
     --------

@@ -59,6 +59,10 @@ _CLEARLY_WORSE = 1.2  # times the default solver's error; less may be the sample
 class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, SketchModel[_Centres]):
     """k-means on any number of rows, seen once.
 
+    The centres are decoded from a sketch. The rows must be finite numbers in comparable units. Hundreds of columns are
+    not reduced, unless a `metric` does it. Dozens of clusters in two or three columns, as on a map, or fine ones inside
+    far-apart groups, are more than a sketch resolves, and there may be no warning. `AutoCluster` takes all of these.
+
     Parameters
     ----------
     n_clusters : int, default=8
@@ -67,7 +71,9 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     metric : fitted learner, optional
         The metric of that sketch: a `Mahalanobis`, such as `LMNN`. Methods still take raw rows, and the centres are in
         the metric's coordinates.
-    As usual: outliers, structured
+    As usual: outliers
+        If heavy tails or fill values give more than are held, you get a warning: raise it, or take logarithms.
+    As usual: structured
     solver : {"auto", "clomp"}, default="auto"
         "auto" needs no scale. "clomp" is the published algorithm, and needs a well-chosen scale.
     n_init : int, default=4
@@ -84,8 +90,8 @@ class CompressiveKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clust
     cluster_centers_ : ndarray of shape (n_clusters, d)
         The centres. After `partial_fit`, each keeps the number of the earlier centre that it lies nearest to.
     inertia_ : float
-        The sum of squared distances to the nearest centre, estimated from the sketch. It can be 25% off, and is too
-        high for clusters tighter than the sketch resolves. `score` measures it.
+        The sum of squared distances to the nearest centre, estimated from the sketch. It can be 25% off, and many times
+        too high for clusters tighter than the sketch resolves. `score` measures it exactly.
     labels_ : ndarray of shape (n_rows,)
         Only after `fit` on one table, which is then read a second time.
     sketch_ : Sketch

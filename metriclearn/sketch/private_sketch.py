@@ -80,6 +80,10 @@ class PrivateSketch:
     It needs the extra `private`. Releases with the same settings add up, so several holders can pool their rows without
     showing them. The noise is never seeded.
 
+    Only the release is protected: this object, its warnings and its errors are not. The promise is for one row, so a
+    person with r rows gets only rε, and a much larger δ. If a row is in several releases, their ε and δ add up. Do not
+    standardise or otherwise prepare the rows with statistics taken from them.
+
     Parameters
     ----------
     size : int
@@ -158,9 +162,10 @@ class PrivateSketch:
         Parameters
         ----------
         epsilon : float
-            Smaller is more private, and noisier. 1 is a common choice.
+            One row changes the probability of any outcome by a factor of at most exp(`epsilon`). Smaller is more private,
+            and noisier. 1 is a common choice.
         delta : float, default=1e-6
-            The chance that the bound of `epsilon` may fail. Keep it well under one over the number of rows.
+            The slack in that bound: roughly, the chance that it fails. Keep it well under one over the number of rows.
         """
         epsilon = check_number(epsilon, "epsilon", *EPSILONS)
         delta = check_number(delta, "delta", *_DELTAS)

@@ -45,6 +45,10 @@ class Sketch:
     `frequencies`, sums are exact and `a - b` takes the rows of `b` out of `a`. A difference keeps the wider bounding box,
     and loses digits when few rows are left. With neither fixed, the lowest frequencies of a sum are approximate.
 
+    The rows must be finite numbers, so drop or fill in the incomplete ones. One scale serves all the columns: standardise
+    those in different units, or give a `metric`. **A sketch is not private:** its `bounds` are real values, and the
+    difference of two sketches may describe one row.
+
     Parameters
     ----------
     size : int, optional
@@ -117,6 +121,7 @@ class Sketch:
 
         If a chunk of an iterator is refused, or the reading is interrupted, the sketch keeps exactly the chunks before
         it. Any other `data` goes in whole or not at all. Several threads may update one sketch; their chunks take turns.
+        They must call `update`: with `+=`, one thread's rows can be lost.
 
         Parameters
         ----------
@@ -165,7 +170,7 @@ class Sketch:
 
     @property
     def count(self) -> int:
-        """The number of rows in the sketch, whatever their weights."""
+        """The number of rows in the sketch, whatever their weights. In a private release it is noisy."""
         return self._summary.count
 
     @property
@@ -198,7 +203,7 @@ class Sketch:
 
     @property
     def bounds(self) -> np.ndarray:
-        """A box that holds every row, of shape (2, d): the least and the greatest value of each column."""
+        """A box that holds every row, of shape (2, d): each column's least and greatest value, or a release's stated bounds."""
         moments = self._moments()
         return _read_only(np.array([moments.lower, moments.upper]))
 
@@ -236,7 +241,7 @@ class Sketch:
         """How far apart the two sketches' distributions are: 0 if they are the same, and at most about 1.4.
 
         It is a maximum mean discrepancy with the sampling noise taken out, so a period with few rows does not look like
-        drift. The sketches must be ones that could be added.
+        drift. With weighted or dependent rows, some noise stays in. The sketches must be ones that could be added.
         """
         if not isinstance(other, Sketch):
             raise TypeError(f"other must be a Sketch with the same settings; got {type(other).__name__}.")
