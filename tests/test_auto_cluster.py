@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from metriclearn import (
     LMNN,
+    RCA,
     AutoCluster,
     AutoMetric,
     CompressiveGaussianMixture,
@@ -485,3 +486,13 @@ def test_too_few_rows():
 def test_bad_settings(name, value):
     with pytest.raises(ValueError, match=name):
         AutoCluster(**{name: value}).fit(CLEAN[:50])
+
+
+def test_under_a_metric_a_missing_vector_is_a_usual_one():
+    rng = np.random.default_rng(0)
+    side = np.arange(200) % 2
+    vectors = 100 + rng.normal(size=(200, 3))
+    frame = pd.DataFrame({"size": 20.0 * side + rng.normal(size=200), "vector": list(vectors)})
+    metric = RCA().fit(frame, side)
+    frame.loc[:9, "vector"] = None
+    assert adjusted_rand_score(side, AutoCluster(2, metric=metric).fit_predict(frame)) == 1

@@ -63,7 +63,7 @@ _USUAL = {
     "dropped_": ("dict", "Each column that was left out, and why."),
     "cleaned_": (
         "dict",
-        "Each column with codes for missing values, far values or unread text, and what is done to them.",
+        "Each column with codes for missing values, outlying values or unread text, and what is done to them.",
     ),
     "n_jobs": ("int", "Threads. By default, all the cores that the process may use."),
     "progress": ("bool", "Show a bar for work that takes over two seconds."),

@@ -24,7 +24,7 @@ from .missing import are_nines, in_either_precision, missing_codes
 from .numbers import Number
 from .ordered import Ordered
 from .scales import Scale
-from .vectors import Vector, stacked
+from .vectors import Vector
 
 # %% ../../nbs/preprocessing/for_clusters.ipynb #83e2ab49
 _MOST_FLAGS = 50  # of one column
@@ -78,7 +78,7 @@ def column_for(cells: Cells, declared: Guess | None, named: bool, find_codes: bo
     if kind == "number" and cells.kind in ("integer", "float", "boolean"):
         return Number(name, _linear(cells.values.astype(float), find_codes), Notation(), None)
     if kind == "vector":
-        return Vector.as_it_is(name, stacked(cells).shape[1])
+        return Vector.as_it_is(cells)
     column: Any = _category(cells) if kind == "category" else TYPES[kind].of(cells)
     if kind in ("number", "date"):
         column = replace(

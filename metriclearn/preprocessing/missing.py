@@ -25,7 +25,7 @@ def needs_flag(n_missing: int, n_rows: int, n_codes: int = 0) -> bool:
 
 # %% ../../nbs/preprocessing/missing.ipynb #34132b8e
 _REPEATED = 3  # rows
-_MANY_VALUES = 10  # with fewer, a far value may be just one more level
+_MANY_VALUES = 10  # with fewer, an outlying value may be just one more level
 _MOST_RANGES = 1000  # by which a repeated amount may exceed the others
 _MOST_NEGATIVE = 4  # codes in one column
 

@@ -105,7 +105,7 @@ class Scale:
         """What is done to the odd values that the fit met."""
         notes = [f"{' and '.join(map(spelled, self.codes))} is treated as missing"] * bool(self.codes)
         notes += ["impossible values are treated as missing"] * self.met_impossible
-        return notes + ["far values are on a logarithmic scale"] * (
+        return notes + ["outlying values are on a logarithmic scale"] * (
             self.real[0] < self.knees[0] or self.real[1] > self.knees[1]
         )
 

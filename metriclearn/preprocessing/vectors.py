@@ -69,8 +69,10 @@ class Vector(Column):
         return cls(str(cells.label), vectors.mean(axis=0).filled(0).tolist(), weights.tolist())
 
     @classmethod
-    def as_it_is(cls, name: str, length: int) -> Self:
-        return cls(name, [0.0] * length, [1.0] * length)
+    def as_it_is(cls, cells: Cells) -> Self:
+        vectors = stacked(cells)
+        mean = np.nansum(vectors, axis=0) / np.maximum(1, np.isfinite(vectors).sum(axis=0))
+        return cls(str(cells.label), mean.tolist(), [1.0] * len(mean))
 
     @property
     def names(self) -> list[str]:

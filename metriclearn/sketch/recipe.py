@@ -66,8 +66,8 @@ class Recipe:
 def _factor_of(metric: FittedMetric) -> Factor:
     if not (hasattr(metric, "components_") and hasattr(metric, "get_mahalanobis_matrix")):  # it may be behind a wrapper
         raise ValueError(
-            f"metric must be a fitted learner, such as LMNN().fit(X, y); got {metric!r}. "
-            "For an AutoMetric or a CosineAdapter, use AutoCluster, or sketch what its transform returns. "
+            f"metric must be a fitted learner that is one linear map, such as LMNN().fit(X, y); got {metric!r}. "
+            "For an AutoMetric, a CosineAdapter or a GPMetric with shapes, use AutoCluster, or sketch what its transform returns. "
             "To keep it fitted through scikit-learn's clone, wrap it in sklearn.frozen.FrozenEstimator."
         )
     return as_table(metric.components_, "metric").copy()

@@ -69,7 +69,7 @@ def warn_of_odd_labels(X: Rows, labels: Labels, names: Sequence[Hashable], settl
     if not settled and are_amounts(X, labels, names):
         warn(
             f"y looks continuous: its {len(names):,} different numbers in {len(labels):,} rows are each taken as a class. "
-            "If they are amounts, use RFM or MLKR with target='numbers', or bin them with pandas.qcut. If they are names, give them as strings.",
+            "If they are amounts, use GPMetric, RFM or MLKR with target='numbers', or bin them with pandas.qcut. If they are names, give them as strings.",
             LabelWarning,
         )
 

@@ -91,7 +91,7 @@ def read_classes(y: ColumnLike, n_rows: int) -> tuple[Labels, list[Hashable]]:
             )
         if isinstance(name, float | np.floating) and not float(name).is_integer():
             raise ValueError(
-                f"y looks continuous: row {np.argmax(labels == number)} has {name}. Bin it, or use RFM or MLKR."
+                f"y looks continuous: row {np.argmax(labels == number)} has {name}. Bin it, or use GPMetric, RFM or MLKR."
             )
     return labels, list(numbers)
 
@@ -101,7 +101,7 @@ def require_both_kinds_of_pair(labels: Labels, names: list[Hashable]) -> None:
     if len(names) == 1:
         raise ValueError(f"y has only one class, {names[0]!r}. A metric needs at least two classes to tell apart.")
     if len(names) == len(labels):
-        raise ValueError("No two rows share a class in y. If y is continuous, bin it, or use RFM or MLKR.")
+        raise ValueError("No two rows share a class in y. If y is continuous, bin it, or use GPMetric, RFM or MLKR.")
 
 # %% ../../nbs/supervision/labels.ipynb #d328e671
 def are_times(values: np.ndarray) -> bool:

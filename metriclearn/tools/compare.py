@@ -225,7 +225,7 @@ def compare(
     X, y = in_memory(X, y)
     similar = as_positions(similar, X, "similar")
     dissimilar = as_positions(dissimilar, X, "dissimilar")
-    told = Told.of(X, groups, "None" if cv is None else cv)
+    told = Told.of(X, groups, check_count(cv, "cv", low=2) if cv is None else cv)
     if isinstance(groups, str):
         X, told = apart_from_groups(X, told)
     opened = open_table(X)
