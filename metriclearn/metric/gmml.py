@@ -44,6 +44,9 @@ def geometric_mean(C: np.ndarray, B: np.ndarray, t: float) -> Factor:
 class GMML(Learner):
     """Geometric mean metric learning: halfway between shrinking the similar pairs and stretching the dissimilar ones.
 
+    Use it for clustering from labels, or when time matters: it has a closed form.
+    From labels, its time can grow as the square of the rows: past a few hundred thousand, set `max_rows`.
+
     Parameters
     ----------
     balance : float in [0, 1], default=0.5
@@ -61,7 +64,8 @@ class GMML(Learner):
 
     See Also
     --------
-    ITML : Slower, but attends to the few pairs that are hard.
+    ITML : To get more from given pairs. It is slower, but attends to the few that are hard.
+    RFM : For nearest neighbours, above all if many columns are useless.
     RCA : If you have only similar pairs.
 
     References

@@ -80,6 +80,9 @@ def bounded_pairs(
 class ITML(Learner):
     """Information-theoretic metric learning: the metric nearest to a prior that keeps pairs within their bounds.
 
+    Use it for similar and dissimilar pairs, or to mend a metric that you have, given as the `prior`.
+    From labels, its time can grow as the square of the rows: past a few hundred thousand, set `max_rows`.
+
     Parameters
     ----------
     gamma : "auto" or float, default="auto"
@@ -103,9 +106,10 @@ class ITML(Learner):
 
     See Also
     --------
-    GMML : A closed form, when time matters.
+    DMLEig : For pairs too, above all if the aim is clustering.
+    GMML : When time matters: it has a closed form.
     POLA : For pairs that arrive in a stream.
-    LSML : Stays near a prior too, and takes quadruplets.
+    LSML : For quadruplets.
 
     References
     ----------

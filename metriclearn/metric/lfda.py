@@ -85,6 +85,8 @@ def local_fisher(known: Supervision, k: int, ridge: float | None) -> Factor:
 class LFDA(Learner):
     """Local Fisher discriminant analysis: it parts the classes, and keeps together only neighbours within each.
 
+    Use it for neighbours or a picture from labels, at once, above all if a class has several clumps.
+
     Parameters
     ----------
     As usual: n_components
@@ -104,8 +106,9 @@ class LFDA(Learner):
 
     See Also
     --------
-    RCA : If each class is one clump, or you have only similar pairs.
-    NCA : Slower, but finds its neighbours under the metric that it learns.
+    NCA : For better neighbours, if you can wait.
+    GMML : For clustering, also in closed form.
+    RCA : If you have only similar pairs.
 
     References
     ----------

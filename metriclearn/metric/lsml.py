@@ -69,6 +69,9 @@ def _loss_of_pairs(X: Rows, similar: Pairs, dissimilar: Pairs, gamma: float | No
 class LSML(Learner):
     """Least squared-residual metric learning: a metric near a prior that puts pairs of pairs in the given order.
 
+    Use it for quadruplets: judgements that one pair is more alike than another.
+    From labels, its time can grow as the square of the rows: past a few hundred thousand, set `max_rows`.
+
     Parameters
     ----------
     gamma : "auto" or float, default="auto"
@@ -89,8 +92,8 @@ class LSML(Learner):
 
     See Also
     --------
-    ITML : Stays near a prior too, and takes similar and dissimilar pairs.
-    LMNN : Takes triplets, and asks for a margin.
+    SCML, LMNN : For triplets.
+    ITML : For similar and dissimilar pairs.
 
     References
     ----------

@@ -33,6 +33,8 @@ def explained(Y: np.ndarray, P: np.ndarray, rows: slice) -> float:
 class MLKR(Learner):
     """Metric learning for kernel regression: the metric under which soft neighbours best predict a number.
 
+    Use it for nearest-neighbour regression on many rows, or in a few dimensions.
+
     Parameters
     ----------
     n_components : int, optional
@@ -56,8 +58,9 @@ class MLKR(Learner):
 
     See Also
     --------
-    RFM : Also learns from numbers, on up to some thousands of rows.
-    NCA : The same idea, for classes.
+    GPMetric : As a first try for numbers.
+    RFM : For numbers, on up to some thousands of rows with like columns.
+    NCA : If the target is a class.
 
     References
     ----------

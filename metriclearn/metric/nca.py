@@ -38,6 +38,8 @@ def chance_of_own_class(labels: Labels, P: np.ndarray, rows: slice) -> float:
 class NCA(Learner):
     """Neighbourhood components analysis: the metric under which a row's soft neighbours most often share its class.
 
+    Use it for nearest neighbours on up to some thousands of labelled rows, and for a picture in two dimensions.
+
     Parameters
     ----------
     n_components : int, optional
@@ -57,9 +59,10 @@ class NCA(Learner):
 
     See Also
     --------
+    RFM : If many columns are useless.
     LMNN : For more rows, or for a certificate.
-    LFDA : A closed form, for a picture at once.
-    MLKR : The same idea, for numbers.
+    LFDA : For a picture at once, in closed form.
+    MLKR : If the target is a number.
 
     References
     ----------

@@ -217,7 +217,9 @@ def _batch(
 
 # %% ../../nbs/metric/pola.ipynb #bedcd827
 class POLA(Learner):
-    """A metric and a threshold, learned one pair at a time.
+    """The pseudo-metric online learning algorithm: a metric and a threshold, learned one pair at a time.
+
+    Use it for pairs that keep arriving, with `partial_fit`.
 
     Parameters
     ----------
@@ -319,6 +321,7 @@ class POLA(Learner):
 
         One pair of either kind is enough. Beside given pairs, a labelled row adds 10 × `label_weight` more.
         Row numbers refer to this call's `X`. It sets `threshold_` anew. A call that fails changes nothing.
+        Unlike `fit`, it takes no weights.
         """
         check_settings(settings_of(self))
         y, given = spelled_out(X, y, similar=similar, dissimilar=dissimilar)

@@ -122,6 +122,8 @@ def _start(known: Supervision, standardize: bool, diagonal: bool) -> tuple[Rows,
 class RFM(Learner):
     """The recursive feature machine: a metric that stretches the directions in which classes or numbers change.
 
+    Use it for nearest neighbours on up to some thousands of rows, above all with many like columns, such as pixels.
+
     Parameters
     ----------
     As usual: n_components
@@ -148,7 +150,8 @@ class RFM(Learner):
 
     See Also
     --------
-    MLKR : Also learns from numbers, and can use many more rows.
+    GPMetric : For a table of unlike columns, and as a first try for numbers.
+    MLKR : For numbers on many more rows.
     LMNN : For classes on a long table, or for triplets.
 
     References

@@ -88,6 +88,9 @@ _PRICE = 0.4  # over the number of anchors; on ten public tables, 0.3 to 1.5 did
 class SCML(Learner):
     """Sparse compositional metric learning: a few directions from a large basis, weighted to satisfy triplets.
 
+    Use it for triplets, or to choose a few of the columns or of directions of your own.
+    From labels, its time can grow as the square of the rows: past a few hundred thousand, set `max_rows`.
+
     Parameters
     ----------
     sparsity : "auto" or float, default="auto"
@@ -113,8 +116,8 @@ class SCML(Learner):
 
     See Also
     --------
-    LMNN : Learns a full metric from the same triplets or labels, with no basis.
-    SDML : Keeps few links between columns, where this keeps few directions.
+    LMNN : For a full metric from the same triplets or labels, with no basis.
+    SDML : To keep few links between columns, where this keeps few directions.
 
     References
     ----------

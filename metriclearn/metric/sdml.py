@@ -77,6 +77,8 @@ _NO_LINK = 1e-10  # as a correlation; this is what rounding leaves of a zero onc
 class SDML(Learner):
     """Sparse determinant metric learning: a metric near a prior, in which weak links between columns are exactly zero.
 
+    Use it when someone must read the metric, to learn which columns act together.
+
     `get_mahalanobis_matrix()` has the zeros, unless `n_components` cuts the metric. With fewer rows than columns, it
     lacks them past 1,000 columns, and may lack them if the classes differ in size.
 
@@ -100,8 +102,8 @@ class SDML(Learner):
 
     See Also
     --------
-    SCML : Keeps few directions or columns, where this keeps few links.
-    ITML : Attends to each pair, and has no zeros.
+    ITML : For a more accurate metric from pairs, with no zeros.
+    SCML : To keep few directions or columns, where this keeps few links.
 
     References
     ----------
