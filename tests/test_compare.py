@@ -320,3 +320,11 @@ def test_an_id_among_numbers_is_named_and_unlabelled_rows_of_a_raw_frame_are_lef
         scores(pd.DataFrame(X).add_prefix("c").assign(row=np.arange(60)), y)
     table, kind, _ = flats()
     assert scores(table, kind.where(np.arange(300) % 3 > 0)).loc["Standardised", "neighbor_error"] < 0.3
+
+
+def test_pca_of_a_raw_frame_does_not_magnify_its_rare_categories():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 2
+    notes = {f"note {number}": rng.choice([*"abcdef"], 300, p=[0.85] + [0.03] * 5) for number in range(8)}
+    errors = scores(pd.DataFrame({"size": 3 * y + rng.normal(size=300), **notes}), y, learners=[])["neighbor_error"]
+    assert errors["PCA"] < errors["Standardised"] + 0.03

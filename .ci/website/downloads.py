@@ -34,8 +34,9 @@ def without_links(text: str, folder: str) -> str:
 def write_download(source_folder: Path, name: Path, site: Path) -> None:
     path = source_folder / name
     notebook = nbformat.read(path, as_version=4)
-    is_tutorial = path.parent.name == "tutorials"  # it says what it needs, and hides only our style and checks
-    left_out = ("#| default_exp", "#| hide") if is_tutorial else "#| default_exp"
+    is_tutorial = path.parent.name == "tutorials"  # it says what it needs
+    hides_only_checks = is_tutorial or path.parent.name == "guide"  # and our style
+    left_out = ("#| default_exp", "#| hide") if hides_only_checks else "#| default_exp"
     title, *cells = [cell for cell in notebook.cells if not cell.source.startswith(left_out)]
     code = [cell for cell in cells if cell.cell_type == "code"]
     needs = [] if is_tutorial else [nbformat.v4.new_markdown_cell(what_it_needs([cell.source for cell in code]))]

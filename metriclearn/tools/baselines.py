@@ -82,13 +82,14 @@ def _baselines(known: Supervision, encoder: Encoder | None, embedding: bool, n_j
     n_columns = known.rows.shape[1]
     shrunk = {"solver": "eigen", "shrinkage": "auto"} if n_columns <= 2000 else {}
     nearer = FunctionTransformer(lambda Z: Z * min(1, np.sqrt(10 / n_columns)))
+    standard = StandardScaler() if encoder is None else FunctionTransformer(lambda Z: Z * encoder.weights)
     baselines = {
         "Euclidean": FunctionTransformer(),
         **({"Cosine": Normalizer()} if embedding else {}),
-        "Standardised": StandardScaler() if encoder is None else FunctionTransformer(lambda Z: Z * encoder.weights),
-        "PCA": make_pipeline(StandardScaler(), PCA(0.95, svd_solver="full")),
-        "LDA": make_pipeline(StandardScaler(), LinearDiscriminantAnalysis(**shrunk)),
-        "NCA": make_pipeline(StandardScaler(), nearer, _PlainNCA(n_jobs)),
+        "Standardised": standard,
+        "PCA": make_pipeline(standard, PCA(0.95, svd_solver="full")),
+        "LDA": make_pipeline(standard, LinearDiscriminantAnalysis(**shrunk)),
+        "NCA": make_pipeline(standard, nearer, _PlainNCA(n_jobs)),
     }
     unsuited = () if known.numbers is None else ("LDA", "NCA")
     return {name: each.set_output(transform="default") for name, each in baselines.items() if name not in unsuited}
