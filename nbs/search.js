@@ -8,8 +8,8 @@ const SHOWN = 12;
 const SNIPPET = 170; // characters
 
 const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
-// A name with an underscore stays whole, and -ize is spelled as the pages spell it.
-const stem = (word) => (word.includes("_") ? word.replace(/_$/, "") : stemmer(word.replace(/is(e|ed|es|ing|ation)$/, "iz$1")));
+const american = (word) => word.replace(/is(e|ed|es|ing|ation)$/, "iz$1").replace(/(?<=\w{3})our/, "or").replace(/tre(s?)$/, "ter$1");
+const stem = (word) => (word.includes("_") ? word.replace(/_$/, "") : stemmer(american(word))); // a name stays whole
 const terms = (text) => words(text).filter((word) => !FILLERS.has(word)).map(stem);
 
 async function load() {
@@ -24,7 +24,7 @@ function ranked({ entries, index }, query) {
   const asked = terms(query);
   const options = { boost: { heading: 4 }, prefix: (_, place) => place === asked.length - 1, combineWith: "AND" };
   let found = index.search(query, options);
-  if (!found.length) found = index.search(query, { ...options, fuzzy: 0.2, combineWith: "OR" });
+  if (!found.length) found = index.search(query, { ...options, fuzzy: (term) => term.length > 3 && 0.2, combineWith: "OR" });
   const hits = found.map(({ id, score }) => {
     const entry = entries[id];
     const heading = terms(entry.heading);

@@ -44,8 +44,8 @@ def test_a_tutorial_links_each_learner_that_its_outputs_name(name):
 
 
 def test_the_tutorial_on_privacy_explains_both_parameters():
-    sections = main_of("tutorials/private.html").select("section")
-    assert any("ε" in section.h2.get_text() and "δ" in section.h2.get_text() for section in sections)
+    paragraphs = main_of("tutorials/private.html").select("#choose-epsilon-and-delta :is(p, li)")
+    assert all(any(symbol in each.get_text() for each in paragraphs) for symbol in (r"\varepsilon", r"\delta"))
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if name.startswith("guide/")])
