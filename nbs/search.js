@@ -29,7 +29,8 @@ function ranked({ entries, index }, query) {
     const entry = entries[id];
     const heading = terms(entry.heading);
     const holds = asked.every((term) => heading.includes(term));
-    const fit = holds ? 1 + (heading.length === asked.length) : 0;
+    const isQuery = words(entry.heading).join() === words(query).join();
+    const fit = holds ? 1 + (heading.length === asked.length) + isQuery : 0;
     const keys = [entry.part === "Internals", -fit, fit && entry.member ? id : -score * (WEIGHTS[entry.part] ?? 1)];
     return { entry, keys };
   });

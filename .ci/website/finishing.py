@@ -109,6 +109,7 @@ class Page:
             label = toggle.find_previous_sibling("a").extract()
             toggle.insert(0, label.span)
             toggle.name = "button"
+            toggle.i["aria-hidden"] = "true"
             toggle["aria-controls"] = toggle["data-bs-target"][1:]
             del toggle["role"], toggle["aria-label"]
         self.soup.body.insert(0, fragment(f'<a class="skip" href="#{self.main["id"]}">Skip to the text</a>'))
