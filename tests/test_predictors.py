@@ -124,3 +124,30 @@ def test_a_refusal_names_the_cause_and_leaves_no_trace(model, target, message):
     with pytest.raises(ValueError, match=message):
         model.fit(TABLE, target)
     assert vars(model) == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "mark"),
+    [
+        (MetricRegressor, float, None),
+        (MetricRegressor, "Float64", None),
+        (MetricClassifier, object, None),
+        (MetricClassifier, "Int64", None),
+        (MetricClassifier, "category", None),
+        (MetricClassifier, int, -1),
+    ],
+)
+def test_a_score_leaves_out_the_rows_that_a_fit_does(kind, dtype, mark):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(120, 2)), rng.uniform(size=120)
+    truth = (X[:, 0] + rng.normal(size=120) > 0).astype(int)
+    known = np.arange(120) % 4 > 0
+    y = pd.Series(
+        [each if is_known else mark for each, is_known in zip(truth.tolist(), known, strict=True)], dtype=dtype
+    )
+    model = kind(unlabeled=mark).fit(X, y)
+    misses = np.average((model.predict(X).astype(float) - truth)[known] ** 2, weights=weights[known])
+    spread = np.cov(truth[known], aweights=weights[known], bias=True) if kind is MetricRegressor else 1
+    assert model.score(X, y, weights) == pytest.approx(1 - misses / spread)
+    with pytest.raises(ValueError, match="no label in any row"):
+        model.score(X[~known], y[~known])

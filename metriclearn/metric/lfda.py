@@ -106,7 +106,7 @@ class LFDA(Learner):
 
     See Also
     --------
-    NCA : For better neighbours, if you can wait.
+    NCA : For slightly better neighbours, if you can wait.
     GMML : For clustering, also in closed form.
     RCA : If you have only similar pairs.
 

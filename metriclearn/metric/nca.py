@@ -19,7 +19,7 @@ from .soft_neighbours import SoftProblem
 
 # %% ../../nbs/metric/nca.ipynb #5572d635
 def chance_of_own_class(labels: Labels, P: np.ndarray, rows: slice) -> float:
-    """The sum of p_i over a band, which is overwritten with W. `labels` must be ascending."""
+    """The sum of p_i over a band P of unnormalised p_ij, which is overwritten with W. `labels` must be ascending."""
     own = labels[rows]
     totals = P @ np.ones(P.shape[1], P.dtype)
     score = 0.0

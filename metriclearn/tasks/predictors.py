@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -393,6 +394,16 @@ class _Predictor(Estimator):
     def _predictions(self, finish: Finish, X: DataLike, empty: np.ndarray) -> Any:
         return row_by_row(partial(self._answers, finish, empty), X, empty)
 
+    def _score(
+        self, measure: Callable[..., float], predicted: Any, y: ColumnLike, sample_weight: ColumnLike | None
+    ) -> float:
+        predicted, y, sample_weight = in_memory(predicted, y, sample_weight)
+        values = one_for_each_row(y, len(predicted))
+        if not len(kept := labelled_rows(values, len(values), self.unlabeled)):
+            raise ValueError("y has no label in any row, so there is nothing to score.")
+        weights = None if sample_weight is None else one_for_each_row(sample_weight, len(values), "weight")[kept]
+        return float(measure(values[kept].tolist(), predicted[kept], sample_weight=weights))
+
     def _as_it_is_now(self) -> Self:
         """A copy for a lazy answer, which must not change with a later fit."""
         check_is_fitted(self, "rule_")
@@ -538,6 +549,10 @@ class MetricClassifier(ClassifierMixin, _Predictor):
         now = self._as_it_is_now()
         return now._predictions(now._likeliest, X, self.classes_[:0])
 
+    def score(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> float:
+        """The accuracy, over the rows that have a label."""
+        return self._score(accuracy_score, self.predict(X), y, sample_weight)
+
     def explain(self, first: TableLike, second: TableLike, *, label: Hashable = None) -> pd.DataFrame:
         """Why each row of `first` is likelier to have a `label` than the same row of `second`: each column's signed effect.
 
@@ -680,6 +695,10 @@ class MetricRegressor(RegressorMixin, _Predictor):
         now = self._as_it_is_now()
         check_number(coverage, "coverage", 0, 1, ends="()")
         return now._predictions(partial(now._interval, coverage), X, np.empty((0, 2)))
+
+    def score(self, X: TableLike, y: ColumnLike, sample_weight: ColumnLike | None = None) -> float:
+        """R², the share of the variance that is explained, over the rows that have a target."""
+        return self._score(r2_score, self.predict(X), y, sample_weight)
 
     def explain(self, first: TableLike, second: TableLike) -> pd.DataFrame:
         """Why each row of `first` is predicted higher than the same row of `second`: each column's signed effect.
