@@ -3,18 +3,24 @@ import MiniSearch from "./minisearch/index.js";
 import { stemmer } from "./stemmer/index.js";
 
 const WEIGHTS = { Guide: 3, Tutorials: 1.6, Course: 1.3 };
-const FILLERS = new Set("a an and are can do does for how i in is it my of on or the to what when which why with".split(" "));
+const FILLERS = new Set("a an and are can do does for how i in is it my need of on or should the to use what when which why with".split(" "));
 const SHOWN = 12;
 const SNIPPET = 170; // characters
 
 const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
 const american = (word) => word.replace(/is(e|ed|es|ing|ation)$/, "iz$1").replace(/(?<=\w{3})our/, "or").replace(/tre(s?)$/, "ter$1");
 const stem = (word) => (word.includes("_") ? word.replace(/_$/, "") : stemmer(american(word))); // a name stays whole
-const terms = (text) => words(text).filter((word) => !FILLERS.has(word)).map(stem);
+const keywords = (text) => words(text).filter((word) => !FILLERS.has(word));
+const terms = (text) => keywords(text).map(stem);
 
 async function load() {
   const entries = await (await fetch(new URL("search.json", import.meta.url))).json();
-  const index = new MiniSearch({ fields: ["heading", "page", "text"], tokenize: terms, processTerm: (term) => term });
+  const index = new MiniSearch({
+    fields: ["heading", "page", "text"],
+    tokenize: keywords,
+    processTerm: (word) => [...new Set([stem(word), word])], // a half-typed word can be longer than its stem
+    searchOptions: { boost: { heading: 4 }, processTerm: (term) => term },
+  });
   index.addAll(entries.map((entry, id) => ({ id, ...entry })));
   return { entries, index };
 }
@@ -22,13 +28,16 @@ async function load() {
 // Internals come last. Before them, a heading that is the query beats one that holds it, which beats the text.
 function ranked({ entries, index }, query) {
   const asked = terms(query);
-  const options = { boost: { heading: 4 }, prefix: (_, place) => place === asked.length - 1, combineWith: "AND" };
-  let found = index.search(query, options);
-  if (!found.length) found = index.search(query, { ...options, fuzzy: (term) => term.length > 3 && 0.2, combineWith: "OR" });
+  if (!asked.length) return [];
+  const typing = keywords(query).at(-1);
+  const last = { combineWith: "OR", queries: [asked.at(-1), { queries: [typing], prefix: true }] };
+  let found = index.search({ combineWith: "AND", queries: [...asked.slice(0, -1), last] });
+  if (!found.length) found = index.search(asked.join(" "), { fuzzy: (term) => term.length > 3 && 0.2 });
   const hits = found.map(({ id, score }) => {
     const entry = entries[id];
     const heading = terms(entry.heading);
-    const holds = asked.every((term) => heading.includes(term));
+    const begun = keywords(entry.heading).some((word) => word.startsWith(typing));
+    const holds = asked.every((term, place) => heading.includes(term) || (begun && place === asked.length - 1));
     const isQuery = words(entry.heading).join() === words(query).join();
     const fit = holds ? 1 + (heading.length === asked.length) + isQuery : 0;
     const keys = [entry.part === "Internals", -fit, fit && entry.member ? id : -score * (WEIGHTS[entry.part] ?? 1)];
@@ -64,13 +73,17 @@ let loaded;
 
 async function show() {
   const site = await loaded;
+  if (!site) return;
   const hits = ranked(site, input.value);
   list.replaceChildren(...hits.map((entry) => item(entry, input.value)));
-  status.textContent = hits.length || !input.value.trim() ? "" : "Nothing found.";
+  status.textContent = hits.length || !terms(input.value).length ? "" : "Nothing found.";
 }
 
 function open() {
-  loaded ??= load();
+  loaded ??= load().catch(() => {
+    loaded = undefined;
+    status.textContent = "The search could not be loaded. Close it, and try again.";
+  });
   dialog.showModal();
   input.select();
 }

@@ -15,7 +15,7 @@ LISTED_BY_NAME = ("parameters", "attributes", "methods-and-properties")
 def prose(section: Tag) -> str:
     """Without its heading and subsections, and without code, outputs or any formula that needs TeX."""
     own = copy.copy(section)
-    for tag in own.select("section, h1, h2, h3, h4, pre, .player, table.dataframe, summary, a.download, #TOC, style"):
+    for tag in own.select("section, h1, h2, h3, h4, pre, .player, table.dataframe, summary, a.download, .contents, style"):
         tag.extract()
     for formula in own.select(".math"):
         plain = re.sub(r"\\text\{(\W+)\}$", r"\1", formula.get_text())  # the punctuation that it holds

@@ -10,7 +10,10 @@ WIDTHS = pytest.mark.parametrize("size", [{"width": 1280, "height": 800}, PHONE]
 TERMS = {
     "missing values": "guide/missing_values.html",
     "how do I handle missing values": "guide/missing_values.html",
-    "imputation": "guide/missing_values.html#imputation-in-x",
+    "NaN": "guide/missing_values.html#nan-and-imputation",
+    "imputat": "guide/missing_values.html#nan-and-imputation",
+    "which algorithm should I use": "results/learners.html#choosing-an-algorithm",
+    "what is metric learning": "course/00_overview.html#what-is-metric-learning",
     "data leakage": "guide/cross_validation.html#data-leakage",
     "cross-validation": "guide/cross_validation.html#cross-validation",
     "time series": "guide/cross_validation.html#time-series",
@@ -80,13 +83,11 @@ def test_a_search_by_keyboard(size, page, address):
 
 def test_internals_rank_last(page, address):
     page.goto(address)
-    hits = search(page, "whitening")
+    hits = search(page, "Lanczos")
     expect(hits.first).to_be_visible()
     are_internal = [place.startswith("Internals") for place in hits.locator("small").all_inner_texts()]
     assert are_internal == sorted(are_internal)
-    assert not are_internal[0]
-    page.get_by_role("textbox").fill("cholesky")
-    expect(hits.last.locator("small")).to_contain_text("Internals")
+    assert set(are_internal) == {False, True}
 
 
 def test_a_search_that_finds_nothing_says_so(page, address):

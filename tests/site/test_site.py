@@ -148,6 +148,7 @@ def test_a_player_stacks_on_a_phone_and_can_be_read(name, page, address):
     assert len(panels) > 1
     assert len({panel.bounding_box()["y"] for panel in panels}) == 1
     page.set_viewport_size(PHONE)
+    assert page.locator(".player").first.bounding_box()["height"] <= PHONE["height"]
     boxes = [panel.bounding_box() for panel in panels]
     assert len({box["y"] for box in boxes}) == len(panels)
     for panel, box in zip(panels, boxes, strict=True):
