@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup, Tag
 
 from .names import Names, anchor_of, by_precedence, docs_of, members, settings_of
 
-LISTED_BY_NAME = ("parameters", "attributes", "methods-and-properties")
+LEFT_OUT = ("parameters", "attributes", "methods-and-properties", "references")  # the first three go in by name
 
 
 def prose(section: Tag) -> str:
@@ -32,7 +32,7 @@ def sections_of(page: BeautifulSoup, address: str) -> Iterator[dict]:
     common = {"part": parts[-1].select_one(".menu-text").get_text() if parts else "Home", "page": title}
     yield {**common, "href": address, "heading": title, "text": prose(page.main)}
     for section in page.main.select("section[id]"):
-        if not any(tag.get("id") in LISTED_BY_NAME for tag in (section, section.parent)):
+        if not any(tag.get("id") in LEFT_OUT for tag in (section, section.parent)):
             heading = section.select_one("h2, h3, h4").get_text().strip()
             yield {**common, "href": f"{address}#{section['id']}", "heading": heading, "text": prose(section)}
 

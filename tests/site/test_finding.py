@@ -12,7 +12,7 @@ TERMS = {
     "how do I handle missing values": "guide/missing_values.html",
     "NaN": "guide/missing_values.html#nan-and-imputation",
     "imputat": "guide/missing_values.html#nan-and-imputation",
-    "which algorithm should I use": "results/learners.html#choosing-an-algorithm",
+    "which algorithm should I use": "results/learners.html#which-algorithm-to-use",
     "what is metric learning": "course/00_overview.html#what-is-metric-learning",
     "data leakage": "guide/cross_validation.html#data-leakage",
     "cross-validation": "guide/cross_validation.html#cross-validation",
