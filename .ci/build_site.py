@@ -22,11 +22,15 @@ def main() -> None:
         shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(NBS, SOURCE, ignore=shutil.ignore_patterns(".*", "api.ipynb"))
     for name, folder in scripts().items():
-        shutil.copytree(folder, SOURCE / name, ignore=shutil.ignore_patterns("contrib", "*.md", "*.mjs", "*.ttf", "*.ts"))
+        shutil.copytree(
+            folder, SOURCE / name, ignore=shutil.ignore_patterns("contrib", "*.md", "*.mjs", "*.ttf", "*.ts")
+        )
     notebooks = [path.relative_to(SOURCE) for path in sorted(SOURCE.rglob("*.ipynb"))]
     names = Names(NBS, notebooks)
     for notebook in notebooks:
-        as_page(SOURCE / notebook, fold=notebook.parts[0] not in ("guide", "tutorials", "index.ipynb", "contributing.ipynb"))
+        as_page(
+            SOURCE / notebook, fold=notebook.parts[0] not in ("guide", "tutorials", "index.ipynb", "contributing.ipynb")
+        )
     write_reference(SOURCE / "reference", names)
 
     subprocess.run([*quarto(), "render", str(SOURCE), "--no-execute", "--log-level", "warning"], check=True)

@@ -15,7 +15,9 @@ LEFT_OUT = ("parameters", "attributes", "methods-and-properties", "references") 
 def prose(section: Tag) -> str:
     """Without its heading and subsections, and without code, outputs or any formula that needs TeX."""
     own = copy.copy(section)
-    for tag in own.select("section, h1, h2, h3, h4, pre, .player, table.dataframe, summary, a.download, .contents, style"):
+    for tag in own.select(
+        "section, h1, h2, h3, h4, pre, .player, table.dataframe, summary, a.download, .contents, style"
+    ):
         tag.extract()
     for formula in own.select(".math"):
         plain = re.sub(r"\\text\{(\W+)\}$", r"\1", formula.get_text())  # the punctuation that it holds
@@ -60,4 +62,11 @@ def definition_entries(names: Names) -> Iterator[dict]:
     for module, defined in names.modules.items():
         for name, address in defined.items():
             if name.isidentifier() and name[0] != "_" and name not in names.public:
-                yield {"part": "Internals", "page": module, "member": True, "href": address, "heading": name, "text": ""}
+                yield {
+                    "part": "Internals",
+                    "page": module,
+                    "member": True,
+                    "href": address,
+                    "heading": name,
+                    "text": "",
+                }
