@@ -87,8 +87,10 @@ def _decimal_of(texts: Sequence[str]) -> str:
     with_point, with_comma = ([text for text in texts if _parts(text, decimal)] for decimal in ".,")
     if len(with_point) != len(with_comma):
         return "." if len(with_point) > len(with_comma) else ","
-    n_grouped = sum(bool(re.search(r"\d\.\d", text)) for text in with_point)
-    return "," if _FEWEST_GROUPED <= n_grouped <= len(with_point) - _FEWEST_UNGROUPED else "."
+    grouped = [text for text in with_point if re.search(r"\d\.\d", text)]
+    are_many = _FEWEST_GROUPED <= len(grouped) <= len(with_point) - _FEWEST_UNGROUPED
+    has_hundreds = any(re.fullmatch(r"\D*[1-9]\d\d\D*", text) for text in with_point)
+    return "," if are_many or (has_hundreds and any(re.search(r"\.\d\d0", text) for text in grouped)) else "."
 
 
 def units_in(texts: Sequence[str], decimals: str = ".,") -> Counter[tuple[str, str]]:
