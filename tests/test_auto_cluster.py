@@ -496,3 +496,14 @@ def test_under_a_metric_a_missing_vector_is_a_usual_one():
     metric = RCA().fit(frame, side)
     frame.loc[:9, "vector"] = None
     assert adjusted_rand_score(side, AutoCluster(2, metric=metric).fit_predict(frame)) == 1
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_a_category_that_fills_one_partition_of_many_is_found(later):
+    regions = np.repeat([f"region {letter}{other}" for letter in "abcde" for other in "vwxyz"], 200)
+    table = pd.DataFrame({"region": regions, "size": CLEAN.b[: len(regions)]})
+    model = AutoCluster(2).partial_fit(table[:400]) if later else AutoCluster(2)
+    model.partial_fit(dd.from_pandas(table, npartitions=25))
+    assert set(model.columns_) == {"size", *(f"region is {name}" for name in regions)}
+    shares = pd.Series(model.describe()["share"] @ model.cluster_centers_, model.columns_)
+    assert shares["region is region cw"] == pytest.approx(200 / (5000 + 400 * later))

@@ -6,7 +6,7 @@
 __all__ = ['Start', 'decided', 'read_on']
 
 # %% ../../nbs/sketch/passes.ipynb #0c12b41d
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -101,26 +101,31 @@ def _with_table(state: Pass | None, start: Start, table: Table, is_all: bool) ->
     return replace(state, early=(*early, _copy_of(table)))
 
 # %% ../../nbs/sketch/passes.ipynb #9b5469e9
-def _read_partitions(state: Pass | None, start: Start, data: TableLike, progress: bool) -> Pass | None:
+def _drawn_from(parts: list[tuple[Any, Any]], numbers: Sequence[int]) -> list[Table]:
     from dask import delayed
 
-    parts = dict(enumerate(partitions(data, None)))
-    spread = np.unique(np.linspace(0, len(parts) - 1, _PARTITIONS).round().astype(int)).tolist()
-    for numbers in (spread, sorted(parts.keys() - set(spread))):
-        samples = computed(*(delayed(_some_rows)(parts[number][0], 1 / len(numbers)) for number in numbers))
-        tables = [
-            table
-            for number, each in zip(numbers, samples, strict=True)
-            if len(table := open_table(each, f"partition {number}"))
-        ]
-        if tables:
-            state = (
-                reduce(Pass.grown, tables, decided(state, start)).settled() if state else _begun(start, tables, np.inf)
-            )
-            return replace(state, early=None).plus(
-                over_partitions(state.blank().on_a_worker, Pass.plus, parts, progress)
-            )
-    return None
+    samples = computed(*(delayed(_some_rows)(parts[number][0], 1 / len(numbers)) for number in numbers))
+    tables = (open_table(each, f"partition {number}") for number, each in zip(numbers, samples, strict=True))
+    return list(filter(len, tables))
+
+
+def _has_categories(state: Pass | None, start: Start, tables: list[Table]) -> bool:
+    with silenced(UserWarning):
+        intake = reduce(Pass.grown, tables, state).intake if state else start(tables)[0]
+    return bool(intake.are_flags.any())
+
+
+def _read_partitions(state: Pass | None, start: Start, data: TableLike, progress: bool) -> Pass | None:
+    parts = partitions(data, None)
+    state = state and decided(state, start)
+    tables = _drawn_from(parts, np.unique(np.linspace(0, len(parts) - 1, _PARTITIONS).round().astype(int)).tolist())
+    if len(parts) > _PARTITIONS and (not tables or _has_categories(state, start, tables)):
+        tables = _drawn_from(parts, range(len(parts)))
+    if not tables:
+        return None
+    state = reduce(Pass.grown, tables, state).settled() if state else _begun(start, tables, np.inf)
+    read = over_partitions(state.blank().on_a_worker, Pass.plus, dict(enumerate(parts)), progress)
+    return replace(state, early=None).plus(read)
 
 
 def read_on(
