@@ -48,5 +48,5 @@ def test_warnings_of_a_long_table_come_in_order_and_name_the_callers_line():
     rows[[20_000, 40_000, 59_000]] = 0
     with pytest.warns(DataWarning) as heard:
         adapter.transform(rows)
-    assert [str(each.message).split(",")[0][-5:] for each in heard] == ["20000", "40000", "59000"]
+    assert [str(each.message).partition(" such")[0] for each in heard] == ["X has only zeros in row 20000, and 3"]
     assert {each.filename for each in heard} == {__file__}

@@ -29,7 +29,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 
-from .reporting import held_warnings, warn
+from .reporting import warn, warnings_held
 from .warning_filters import POOL_NAME, awaited_by_forks, filters_kept
 
 # %% ../../nbs/core/runtime.ipynb #22d6f4e0
@@ -192,9 +192,7 @@ _Result = TypeVar("_Result")
 def _on_the_pool(function: Callable[[_Task], _Result], task: _Task) -> tuple[_Result, list[Any]]:
     _pool.set(None)  # a task that waited for the pool could wait for itself
     _limits.set(())
-    held: list[Any] = []
-    held_warnings.set(held)
-    with filters_kept():
+    with warnings_held() as held, filters_kept():
         return function(task), held
 
 

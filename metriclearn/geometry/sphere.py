@@ -35,9 +35,13 @@ def unit_rows(X: np.ndarray) -> np.ndarray:
 def warn_of_zero_rows(X: Rows, first_row: int = 0, name: str = "X") -> None:
     if len(zero := np.flatnonzero(~X.any(axis=1))):
         warn(
-            f"{name} has only zeros in row {first_row + zero[0]}, and {len(zero):,} such row(s) in all. They have no direction, "
-            "so their coordinates are zeros too. Embed them again, or drop them.",
+            lambda n: (
+                f"{name} has only zeros in row {first_row + zero[0]}, and {n:,} such row(s) in all. They have no "
+                "direction, so their coordinates are zeros too. Embed them again, or drop them."
+            ),
             OutlierWarning,
+            (name, "zeros"),
+            len(zero),
         )
 
 # %% ../../nbs/geometry/sphere.ipynb #d2245729

@@ -8,7 +8,7 @@ __all__ = ['Inputs', 'Metric', 'rows_in', 'coordinates_of', 'inputs_of', 'judged
 # %% ../../nbs/metric/base.ipynb #3214497d
 import copy
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -24,10 +24,11 @@ from ..core.aliases import ColumnLike, DataLike, Factor, FileName, Rows, TableLi
 from ..core.archives import Entries
 from ..core.estimators import Estimator, all_or_nothing, check_columns, fitted_names, open_for
 from ..core.lazy import is_chunked, row_by_row
+from ..core.reporting import warnings_held, warnings_merged
 from ..core.row_labels import as_positions, row_index
 from ..core.runtime import blocks, parallel_map, threads
 from ..core.saving import numbers_in, write_estimator
-from ..core.tables import Table, in_memory, is_dask, open_table, without_columns
+from ..core.tables import Table, in_memory, is_dask, open_table, take_rows, without_columns
 from ..core.validation import check_count
 from ..core.warning_filters import filters_kept
 from ..geometry.sphere import lengths_of
@@ -158,10 +159,13 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             numbers = np.arange(len(rows)).reshape(-1, 2)
         else:
             (X,) = in_memory(X)
-            rows = self._inputs(X).rows
-            numbers = as_row_numbers(as_positions(pairs, X, "pairs"), "pairs", len(rows))
+            n_rows = len(self._opened(X))
+            numbers = as_row_numbers(as_positions(pairs, X, "pairs"), "pairs", n_rows)
             if numbers.shape[1:] != (2,):
                 raise ValueError(f"With X, pairs must be row numbers of shape (p, 2); got shape {numbers.shape}.")
+            rows, numbers = (
+                self._of_pairs(X, numbers) if numbers.size < n_rows // 2 else (self._inputs(X).rows, numbers)
+            )
         distances = np.empty(len(numbers))
         for some in blocks(len(numbers), max(_LEAST_RUN, _PAIR_CELLS // rows.shape[1])):
             first, second = numbers[some].T
@@ -232,6 +236,15 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             return Inputs(rows, table.columns, table.labels, [length or 1 for length in table.lengths])
         return Inputs(rows, names, table.labels or names, [1] * len(names))
 
+    def _of_pairs(self, X: TableLike, numbers: np.ndarray) -> tuple[Rows, np.ndarray]:
+        """The inputs of the few rows that are named, and their new numbers."""
+        used, places = np.unique(numbers, return_inverse=True)
+        with warnings_held() as held, suppress(ValueError):
+            rows = self._inputs(take_rows(X, used)).rows
+            if len(rows) and not held:
+                return rows, places.reshape(numbers.shape)
+        return self._inputs(X).rows, numbers  # so that a message names a row by its place in X
+
     def _input_points(self, given: TuplesLike, name: str) -> np.ndarray:
         """Pairs of points, as the factor takes them."""
         return as_points(given, name, 2, self.n_features_in_)
@@ -246,6 +259,7 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _dtype(self, table: Table) -> np.dtype:
         return np.dtype(np.float64)
 
+    @warnings_merged()
     def _coordinates(self, X: TableLike, least: type = np.float16, first_row: int = 0) -> np.ndarray:
         """The coordinates, mapped a run of rows at a time to save memory. Their precision is at least `least`."""
         table = self._opened(X)

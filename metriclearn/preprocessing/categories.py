@@ -141,10 +141,15 @@ class Category(Column):
     def warn_if_mostly_new(self, cells: Cells, n_new: np.ndarray, total: int, texts: list[str]) -> None:
         """`n_new` says how often each of the `texts` occurs, if it is unknown."""
         if total >= _FEWEST_JUDGED and n_new.sum() / total > _MOST_NEW + 1 - sum(self.shares):
+            column, example = str(cells), quoted(texts[n_new.argmax()])
             warn(
-                f"{cells} has categories that the fit did not know in {n_new.sum():,} of {total:,} cases, such as "
-                f"{quoted(texts[n_new.argmax()])}. It says nothing about those rows. Check their spelling.",
+                lambda n: (
+                    f"{column} has categories that the fit did not know in {n:,} cases, such as {example}. "
+                    "It says nothing about those rows. Check their spelling."
+                ),
                 ColumnWarning,
+                (cells.label, "new"),
+                n_new.sum(),
             )
 
     def n_readable(self) -> int:

@@ -21,7 +21,7 @@ import numpy as np
 from ..core.aliases import Rows
 from ..core.memory import require_memory
 from ..core.pickles import built, flattened, record
-from ..core.reporting import ColumnWarning, warn
+from ..core.reporting import ColumnWarning, warn, warnings_merged
 from ..core.runtime import blocks, parallel_map
 from ..core.saving import as_json
 from ..core.tables import Table
@@ -110,8 +110,14 @@ def listed_reasons(dropped: Mapping[Hashable, str]) -> str:
 
 def _warn_if_emptied(column: Column, cells: Cells) -> None:
     if cells.kind == "empty" and len(cells) >= _FEWEST_EMPTY and f"{column.name} is missing" not in column.names:
+        name = str(cells)
         warn(
-            f"{cells} is empty, though it had few missing values or none at fit. Was it lost in a join?", ColumnWarning
+            lambda n: (
+                f"{name} is empty in {n:,} rows, though it had few missing values or none at fit. Was it lost in a join?"
+            ),
+            ColumnWarning,
+            (cells.label, "empty"),
+            len(cells),
         )
 
 # %% ../../nbs/preprocessing/encoder.ipynb #9a561df4
@@ -231,10 +237,10 @@ class Encoder:
                 numbers = column.encode(cells)
                 for block in blocks(len(cells), _COPIED_ROWS):
                     encoded[rows, part][block] = numbers[block]
-                if len(piece) == len(table):
-                    _warn_if_emptied(column, cells)
+                _warn_if_emptied(column, cells)
 
-        list(parallel_map(encode_run, table.pieces(max(1, min(_LONGEST_RUN, _RUN_CELLS // max(self.widths))))))
+        with warnings_merged():
+            list(parallel_map(encode_run, table.pieces(max(1, min(_LONGEST_RUN, _RUN_CELLS // max(self.widths))))))
         return encoded
 
     def as_json(self) -> str:

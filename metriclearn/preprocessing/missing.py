@@ -124,6 +124,7 @@ def report_unread(cells: Cells, numbers: np.ndarray, noun: str, known: list[str]
         f"{found}. Such cells cannot be read as the rest of it is, and are treated as missing."
         " Correct them, or set the column's type in column_types.",
         ColumnWarning,
+        (cells.label, "unread"),
     )
     return [cells.texts[place] for place in places[:_REMEMBERED]]
 

@@ -132,6 +132,7 @@ class Scale:
                 f"{cells} has {numbers[nines][0]:g} in row {rows[nines][0]}, far from the values that the fit saw. It is "
                 "treated as missing. If it is a real value, fit again with such rows.",
                 ColumnWarning,
+                (cells.label, "nines"),
             )
         numbers[nines] = np.nan
         if self.tail:
@@ -148,12 +149,18 @@ class Scale:
                 f"{cells} has an impossible value, {numbers[impossible][0]:g}, in row {rows[impossible][0]}. It is treated "
                 "as missing.",
                 ColumnWarning,
+                (cells.label, "impossible"),
             )
         far = ((numbers < self.fences[0]) | (numbers > self.fences[1])) & ~np.isnan(scaled)
         if far.any() and self.weight:
+            column, first = str(cells), rows[far][0]
             warn(
-                f"{cells} lies far beyond anything that the fit saw in {far.sum():,} row(s), first in row "
-                f"{rows[far][0]}. Check the column's unit, or fit again with such rows.",
+                lambda n: (
+                    f"{column} lies far beyond anything that the fit saw in {n:,} row(s), first in row {first}. "
+                    "Check the column's unit, or fit again with such rows."
+                ),
                 ColumnWarning,
+                (cells.label, "far"),
+                far.sum(),
             )
         return scaled

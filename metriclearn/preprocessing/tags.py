@@ -87,6 +87,7 @@ class Tags(Column):
             warn(
                 f"{cells} has the tag {quoted(texts[is_new.argmax()])}, which the fit did not know. It is ignored.",
                 ColumnWarning,
+                (cells.label, "tag"),
             )
         else:
             self.tags.warn_if_mostly_new(cells, counts * unknown, counts.sum(), texts)

@@ -29,7 +29,7 @@ from ..core.archives import Entries
 from ..core.chunks import Chunk, is_one_table, is_stream, open_chunks, partitions
 from ..core.estimators import Estimator, check_header
 from ..core.lazy import is_chunked, row_by_row
-from ..core.reporting import ColumnWarning, warn
+from ..core.reporting import ColumnWarning, warn, warnings_merged
 from ..core.runtime import all_threads, lock_of, parallel_map, threads
 from ..core.saving import as_json, entries_of, numbers_in, restored, under, write_estimator
 from ..core.tables import Table, is_dask, open_table
@@ -101,6 +101,7 @@ def _runs(intake: Intake, table: Table, function: Callable[[Rows], Any]) -> Iter
     return parallel_map(lambda run: function(intake.read(run[1])), pieces)
 
 
+@warnings_merged()
 def _labels(intake: Intake, segments: Segments, n_jobs: int | None, X: TableLike) -> np.ndarray:
     table = open_table(X, features=list(map(str, intake.header)))
     output = np.empty(len(table), np.int32)

@@ -26,7 +26,7 @@ from ..core.aliases import ColumnLike, DataLike, FileName, Labels, Mark, Rows, S
 from ..core.archives import Entries
 from ..core.estimators import Estimator, all_or_nothing, with_target
 from ..core.lazy import row_by_row
-from ..core.reporting import OutlierWarning, warn
+from ..core.reporting import OutlierWarning, warn, warnings_merged
 from ..core.runtime import BLOCK_ROWS, blocks, threads
 from ..core.saving import as_json, entries_of, record_entries, record_in, restored, under, write_estimator
 from ..core.tables import has_rows_and_columns, in_memory, open_table, take_rows, without_columns
@@ -366,6 +366,7 @@ class _Predictor(Estimator):
         self.n_features_in_ = open_table(X).width
         self.__dict__.update({name: getattr(self.metric_, name) for name in _COLUMNS if hasattr(self.metric_, name)})
 
+    @warnings_merged()
     def _answers(self, finish: Finish, empty: np.ndarray, X: TableLike) -> np.ndarray:
         """The rule's answers for one table, with `finish` making each block of them into rows like those of `empty`."""
         n_rows, pieces = _in_blocks(self.metric_, X, self._width(), self._encoded, self._unused)
