@@ -169,12 +169,11 @@ def embeddings(folder: Folder) -> Iterator[dict]:
 
 
 PEERS = ("metriclearn", "CatBoost", "skrub", "xRFM")
-LIMIT = 150  # seconds
 
 
 def on_real_tables(tasks: list, n_rows: int) -> Iterator[dict]:
     for task, name in product(tasks, PEERS):
-        result = measure("predict_table", name=name, task=tuple(task), n_rows=n_rows, limit=LIMIT, repeats=1)
+        result = measure("predict_table", name=name, task=tuple(task), n_rows=n_rows, repeats=1)
         del result["seconds"], result["added_mb"]
         yield {"case": task.name, "method": name, "most_rows": n_rows, **result}
 

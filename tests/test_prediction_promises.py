@@ -32,6 +32,13 @@ def test_probabilities_are_those_of_the_model_that_made_the_labels():
 
 
 @pytest.mark.parametrize("rule", ["kernel", "vote", "energy"])
+def test_the_mean_probability_of_a_rare_class_is_its_frequency(rule):
+    labels = np.random.default_rng(1).random(1500) < expit(0.7 * X[:1500, 0] - 3)
+    chances = MetricClassifier(StandardScaler(), rule=rule).fit(X[:1500], labels).predict_proba(X[1500:])[:, 1]
+    assert chances.mean() == pytest.approx(labels.mean(), rel=0.12)
+
+
+@pytest.mark.parametrize("rule", ["kernel", "vote", "energy"])
 def test_a_class_weight_multiplies_the_odds(rule):
     labels = X[:200, 0] + NOISE[:200] > 1
     plain, weighted = (

@@ -23,6 +23,7 @@ _LEAST_SHARE = 1e-3  # a share of 0 is taken as this; the kernel rule's can be n
 _LEAST_SLOPE = 1e-3  # of b, so that a rule that knows nothing still keeps its order
 _AS_THEY_ARE = np.array([1, _LEAST_SLOPE])
 _PULL = 5.0
+_INTERCEPT_SPREAD = 0.5
 _UNSEEN_GROUPS = 3  # an outcome that n groups never showed may yet have a chance of 3/n
 _UNCALIBRATED = (0.0, 2.0)  # with no rows to hold out, no odds pass about 7 to 1
 
@@ -39,33 +40,40 @@ class Chances:
     prior_shift: np.ndarray  # is added to the logarithms
     ab: np.ndarray = field(default_factory=lambda: np.array(_UNCALIBRATED))
     least: float = _LEAST_SHARE
+    intercepts: np.ndarray | float = 0.0
+
+    def _logits(self, shares: np.ndarray) -> np.ndarray:
+        return _features(shares, self.least) @ self.ab + self.intercepts
 
     def __call__(self, shares: np.ndarray) -> np.ndarray:
-        return softmax(_features(shares, self.least) @ self.ab + self.prior_shift, axis=1)
+        return softmax(self._logits(shares) + self.prior_shift, axis=1)
 
     def losses(self, shares: np.ndarray, held_out: Examples) -> np.ndarray:
-        chances = softmax(_features(shares, self.least) @ self.ab, axis=1)
+        chances = softmax(self._logits(shares), axis=1)
         return np.square(chances - as_columns(held_out.y, held_out.n_classes)).sum(axis=1)
 
     def calibrated(self, shares: np.ndarray, held_out: Examples) -> Self:
-        """With the a and b under which the held-out labels are likeliest."""
+        """With the parameters under which the held-out labels are likeliest."""
         k = held_out.n_classes
         n = len(np.unique(held_out.units()))
         least = _LEAST_SHARE if held_out.groups is None else max(_LEAST_SHARE, min(0.1, _UNSEEN_GROUPS / n) / (k - 1))
         features = _features(shares, least)
         wanted = (n * as_columns(held_out.y, k) + 1 / k) / (n + 1)
         weights = held_out.weights_of()[:, None] / held_out.weights_of().sum()
-        pull = 0 if held_out.groups is None else _PULL / n
+        are_groups = held_out.groups is not None
+        start = np.r_[_AS_THEY_ARE, np.zeros(k)]
+        pulls = np.repeat([_PULL * are_groups, _INTERCEPT_SPREAD**-2], [2, k]) / n
 
-        def loss(ab: np.ndarray) -> tuple[float, np.ndarray]:
-            logs = log_softmax(features @ ab, axis=1)
-            gradient = np.einsum("ic,icf->f", weights * (np.exp(logs) - wanted), features)
-            away = ab - _AS_THEY_ARE
-            return pull * (away @ away) / 2 - np.sum(weights * wanted * logs), gradient + pull * away
+        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+            logs = log_softmax(features @ point[:2] + point[2:], axis=1)
+            misses = weights * (np.exp(logs) - wanted)
+            gradient = np.r_[np.einsum("ic,icf->f", misses, features), misses.sum(axis=0)]
+            away = point - start
+            return pulls @ away**2 / 2 - np.sum(weights * wanted * logs), gradient + pulls * away
 
-        return replace(
-            self, least=least, ab=minimize(loss, _AS_THEY_ARE, jac=True, bounds=[(0, None), (_LEAST_SLOPE, None)]).x
-        )
+        bounds = [(0, np.inf), (_LEAST_SLOPE, np.inf), *[(0, 0) if are_groups else (-np.inf, np.inf)] * k]
+        best = minimize(loss, start, jac=True, bounds=bounds).x
+        return replace(self, least=least, ab=best[:2], intercepts=best[2:])
 
 # %% ../../nbs/metric/calibration.ipynb #38c51684
 _CLEARLY = 2  # standard errors

@@ -141,7 +141,8 @@ class Category(Column):
     def warn_if_mostly_new(self, cells: Cells, n_new: np.ndarray, total: int, texts: list[str]) -> None:
         """`n_new` says how often each of the `texts` occurs, if it is unknown."""
         if total >= _FEWEST_JUDGED and n_new.sum() / total > _MOST_NEW + 1 - sum(self.shares):
-            column, example = str(cells), quoted(texts[n_new.argmax()])
+            column = str(cells)
+            example = quoted(texts[n_new.argmax()])
             warn(
                 lambda n: (
                     f"{column} has categories that the fit did not know in {n:,} cases, such as {example}. "

@@ -153,7 +153,8 @@ class Scale:
             )
         far = ((numbers < self.fences[0]) | (numbers > self.fences[1])) & ~np.isnan(scaled)
         if far.any() and self.weight:
-            column, first = str(cells), rows[far][0]
+            column = str(cells)
+            first = rows[far][0]
             warn(
                 lambda n: (
                     f"{column} lies far beyond anything that the fit saw in {n:,} row(s), first in row {first}. "
