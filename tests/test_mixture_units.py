@@ -125,8 +125,8 @@ def test_two_mixed_units_give_one_mixture_even_among_close_optima():
 
 def test_equal_first_rows_and_a_constant_column():
     rows = np.c_[np.r_[np.tile(X[0], (500, 1)), X], np.full(6500, 1e9)]
-    model = mixture(k=4).fit(iter(np.split(rows, 13)))
-    assert adjusted_rand_score(y, model.predict(rows[500:])) > 0.95
+    model = mixture().fit(iter(np.split(rows, 13)))
+    assert adjusted_rand_score(y, model.predict(rows[500:])) > 0.99
     assert (model.means_[:, -1] == 1e9).all()
 
 
