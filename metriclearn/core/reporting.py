@@ -99,7 +99,7 @@ def _is_go_between(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__", "").partition(".")[0] in _GO_BETWEENS
 
 
-Message = str | Callable[[int], str]  # the latter is given the count
+Message = str | Callable[[int], str]  # given the count; it outlives its block, so it must not hold the cells
 
 
 class Held(NamedTuple):

@@ -163,9 +163,7 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             numbers = as_row_numbers(as_positions(pairs, X, "pairs"), "pairs", n_rows)
             if numbers.shape[1:] != (2,):
                 raise ValueError(f"With X, pairs must be row numbers of shape (p, 2); got shape {numbers.shape}.")
-            rows, numbers = (
-                self._of_pairs(X, numbers) if numbers.size < n_rows // 2 else (self._inputs(X).rows, numbers)
-            )
+            rows, numbers = self._of_pairs(X, numbers, n_rows)
         distances = np.empty(len(numbers))
         for some in blocks(len(numbers), max(_LEAST_RUN, _PAIR_CELLS // rows.shape[1])):
             first, second = numbers[some].T
@@ -236,14 +234,15 @@ class Metric(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             return Inputs(rows, table.columns, table.labels, [length or 1 for length in table.lengths])
         return Inputs(rows, names, table.labels or names, [1] * len(names))
 
-    def _of_pairs(self, X: TableLike, numbers: np.ndarray) -> tuple[Rows, np.ndarray]:
-        """The inputs of the few rows that are named, and their new numbers."""
-        used, places = np.unique(numbers, return_inverse=True)
-        with warnings_held() as held, suppress(ValueError):
-            rows = self._inputs(take_rows(X, used)).rows
-            if len(rows) and not held:
-                return rows, places.reshape(numbers.shape)
-        return self._inputs(X).rows, numbers  # so that a message names a row by its place in X
+    def _of_pairs(self, X: TableLike, numbers: np.ndarray, n_rows: int) -> tuple[Rows, np.ndarray]:
+        """The inputs, and the pairs' numbers among them. Of a few pairs, only their own rows are read."""
+        if 0 < numbers.size < n_rows // 2:
+            used, places = np.unique(numbers, return_inverse=True)
+            with warnings_held() as held, suppress(ValueError):
+                rows = self._inputs(take_rows(X, used)).rows
+                if not held:
+                    return rows, places.reshape(numbers.shape)
+        return self._inputs(X).rows, numbers  # also after a fault, so that its message names the row's place in X
 
     def _input_points(self, given: TuplesLike, name: str) -> np.ndarray:
         """Pairs of points, as the factor takes them."""

@@ -56,11 +56,11 @@ class Chances:
         """With the parameters under which the held-out labels are likeliest."""
         k = held_out.n_classes
         n = len(np.unique(held_out.units()))
-        least = _LEAST_SHARE if held_out.groups is None else max(_LEAST_SHARE, min(0.1, _UNSEEN_GROUPS / n) / (k - 1))
+        are_groups = held_out.groups is not None
+        least = max(_LEAST_SHARE, min(0.1, _UNSEEN_GROUPS / n) / (k - 1)) if are_groups else _LEAST_SHARE
         features = _features(shares, least)
         wanted = (n * as_columns(held_out.y, k) + 1 / k) / (n + 1)
         weights = held_out.weights_of()[:, None] / held_out.weights_of().sum()
-        are_groups = held_out.groups is not None
         start = np.r_[_AS_THEY_ARE, np.zeros(k)]
         pulls = np.repeat([_PULL * are_groups, _INTERCEPT_SPREAD**-2], [2, k]) / n
 
